@@ -1,0 +1,1 @@
+"""Users' questions, answered with the engines."""

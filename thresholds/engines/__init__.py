@@ -1,0 +1,1 @@
+"""The machinery behind answers: simulation, exact errors and the prover."""

@@ -1,0 +1,1 @@
+"""Families of reward distributions, and what proofs assume of them."""

@@ -1,0 +1,1 @@
+"""Thresholds as records: the catalogue, the parser, evaluation and the split."""

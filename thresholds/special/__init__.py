@@ -1,0 +1,1 @@
+"""Special functions: each is one sympy function with its kernels beside it."""
