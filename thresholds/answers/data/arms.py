@@ -1,0 +1,292 @@
+"""Reduce a table, with a row per arm or a row per observation, to each arm's count, mean and variance."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from thresholds.answers.data.columns import assign, role_of
+from thresholds.answers.data.delimited import read_sheet
+from thresholds.answers.data.sheet import Sheet
+from thresholds.basics.errors import InputError, quoted
+
+Column = str | ArrayLike | None
+
+MAX_ARMS = 10_000
+MAX_COUNT = 10**15
+# Squares of larger values overflow.
+MAX_MAGNITUDE = 1e150
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
+_TOTALS = frozenset({"total", "totals", "grand total", "gesamt", "summe", "totaal", "totale"})
+
+
+class Extreme(NamedTuple):
+    """The least or greatest value in the data, and the place to name if it is out of range."""
+
+    value: float
+    where: str
+
+
+@dataclass(frozen=True)
+class ArmData:
+    """What a stopping rule needs to know of each arm, in order of first appearance.
+
+    Attributes
+    ----------
+    labels, counts, means
+        One entry for each arm.
+    variances
+        With divisor n, not n − 1. None if the data give means without standard deviations.
+    binary
+        Whether every observation is 0 or 1.
+    lowest, highest
+        The extreme observations, or the extreme means if there is a row per arm.
+    reading
+        How the columns were understood.
+    columns
+        The name of the column in each role.
+    """
+
+    labels: tuple[str, ...]
+    counts: tuple[int, ...]
+    means: tuple[float, ...]
+    variances: tuple[float, ...] | None
+    binary: bool
+    lowest: Extreme
+    highest: Extreme
+    reading: str
+    columns: Mapping[str, str]
+
+
+def read_arms(
+    source: Any = None,
+    *,
+    arm: Column = None,
+    successes: Column = None,
+    trials: Column = None,
+    value: Column = None,
+    mean: Column = None,
+    sd: Column = None,
+    decimal: str | None = None,
+) -> ArmData:
+    """Read the results of an experiment.
+
+    Parameters
+    ----------
+    source
+        A path (``"-"`` is standard input), an open text file, a polars or pandas data frame, a mapping from
+        each arm's label to its observations, or a list with an array of observations for each arm.
+    arm, successes, trials, value, mean, sd
+        Names of columns, needed only where the header leaves doubt; with no `source`, the columns themselves.
+        A row per arm has `successes` and `trials`, or `mean`, `trials` and perhaps `sd` (divisor n − 1).
+        A row per observation has `value`.
+    decimal
+        The decimal mark, ``"."`` or ``","``, where the file leaves it open.
+
+    Examples
+    --------
+    >>> read_arms(successes=[120, 50], trials=[200, 100]).means
+    (0.6, 0.5)
+    >>> data = read_arms({"old": [1, 2, 3], "new": [4, 6]})
+    >>> data.labels, data.counts, data.means
+    (('old', 'new'), (3, 2), (2.0, 5.0))
+    """
+    options = {"arm": arm, "successes": successes, "trials": trials, "value": value, "mean": mean, "sd": sd}
+    sheet, named = _as_sheet(source, {role: at for role, at in options.items() if at is not None}, decimal)
+    _drop_total(sheet)
+    roles = assign(sheet, named)
+    sheet.drop_rows_empty_in(roles.values())
+    labels = _labels(sheet, roles["arm"])
+    if "value" in roles:
+        numbers = _bounded(sheet, roles["value"])
+        arms = _by_observation(sheet, labels, numbers)
+        binary = bool(((numbers == 0) | (numbers == 1)).all())
+    else:
+        arms = _by_arm(sheet, labels, roles)
+        numbers, binary = arms["mean"], "successes" in roles
+    _check_labels(sheet, arms, per_arm="value" not in roles)
+    lowest, highest = (
+        Extreme(numbers[at], sheet.where(at)) for at in (numbers.arg_min() or 0, numbers.arg_max() or 0)
+    )
+    found = ", ".join(f"{role} {sheet.title(column)}" for role, column in roles.items())
+    layout = f"{len(sheet):,} observations" if "value" in roles else "a row per arm"
+    return ArmData(
+        labels=tuple(arms["label"]),
+        counts=tuple(arms["count"].cast(pl.Int64)),
+        means=tuple(arms["mean"]),
+        variances=tuple(arms["variance"]) if "variance" in arms.columns else None,
+        binary=binary,
+        lowest=lowest,
+        highest=highest,
+        reading="; ".join([f"{layout}: {found}", *sheet.notes]),
+        columns={role: sheet.columns[column] or f"#{column + 1}" for role, column in roles.items()},
+    )
+
+
+def _as_sheet(source: Any, given: dict[str, Any], decimal: str | None) -> tuple[Sheet, dict[str, str]]:
+    """Return any kind of source as a sheet, with the names of the columns whose roles are known."""
+    if source is None:
+        if not given or any(isinstance(column, str) for column in given.values()):
+            raise InputError(
+                "No data. Give a file or a data frame, or arrays such as successes= and trials=."
+            )
+        numbered = np.arange(1, np.size(next(iter(given.values()))) + 1)
+        return Sheet.from_columns({"arm": numbered} | given, decimal), {
+            role: role for role in ("arm", *given)
+        }
+    if not all(isinstance(name, str) for name in given.values()):
+        raise InputError(
+            "With a file or a data frame, columns are given by name. Pass names, or arrays alone."
+        )
+    if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
+        return read_sheet(source, decimal=decimal), given
+    if hasattr(source, "columns"):
+        return Sheet.from_columns(source, decimal), given
+    if isinstance(source, list | tuple | np.ndarray):
+        source = dict(enumerate(source, start=1))
+    if not isinstance(source, Mapping):
+        raise InputError(
+            f"Cannot read data from a {type(source).__name__}. Give a path, a data frame or arrays."
+        )
+    roles = {role_of(str(key)) for key in source}
+    if given or ("trials" in roles and roles & {"successes", "mean"}) or {"arm", "value"} <= roles:
+        return Sheet.from_columns(source, decimal), given
+    return _stacked(source, decimal), {"arm": "arm", "value": "value"}
+
+
+def _stacked(samples: Mapping[Any, Any], decimal: str | None) -> Sheet:
+    """Return each arm's observations, one arm after another."""
+    if not 2 <= len(samples) <= MAX_ARMS:
+        raise InputError(f"The data must have from 2 to {MAX_ARMS:,} arms; got {len(samples):,}.")
+    try:
+        arrays = [np.asarray(values, dtype=float) for values in samples.values()]
+    except (TypeError, ValueError):
+        raise InputError(
+            "Each arm's observations must be numbers. Give other tables as a data frame."
+        ) from None
+    for label, array in zip(samples, arrays, strict=True):
+        if array.ndim != 1 or not array.size:
+            raise InputError(f"Arm {quoted(label)} needs an array of one or more observations.")
+    owners = np.repeat(np.arange(len(arrays)), [array.size for array in arrays])
+    labels = pl.Series([str(label) for label in samples]).gather(owners)
+    return Sheet.from_columns({"arm": labels, "value": np.concatenate(arrays)}, decimal)
+
+
+def _drop_total(sheet: Sheet) -> None:
+    """Leave out a last row that is headed "Total", unless that is the name of an arm with other rows."""
+    for column in range(len(sheet.columns)):
+        cells = sheet.cells(column)
+        last = cells[-1]
+        is_total = isinstance(last, str) and last.casefold().rstrip(":") in _TOTALS
+        if is_total and len(sheet) > 1 and (cells == last).sum() == 1:
+            sheet.notes.append(f"row {sheet.rows[-1]} is a total and is left out")
+            sheet.drop_last_row()
+            return
+
+
+def _labels(sheet: Sheet, column: int) -> pl.Series:
+    cells = sheet.cells(column)
+    missing = cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
+    if missing.any():
+        sheet.refuse(column, missing, "where the arm's name is needed. Fill it in or remove the row.")
+    return cells.cast(pl.String)
+
+
+def _bounded(sheet: Sheet, column: int) -> pl.Series:
+    numbers = sheet.numbers(column)
+    if (bad := numbers.abs() > MAX_MAGNITUDE).any():
+        sheet.refuse(column, bad, f"beyond the limit of {MAX_MAGNITUDE:g}. Use a larger unit.")
+    return numbers
+
+
+def _counts(sheet: Sheet, column: int) -> pl.Series:
+    counts = sheet.numbers(column, whole=True)
+    if (bad := (counts < 0) | (counts > MAX_COUNT)).any():
+        sheet.refuse(column, bad, f"but a count lies between 0 and {MAX_COUNT:.0e}. Correct it.")
+    return counts
+
+
+def _by_arm(sheet: Sheet, labels: pl.Series, roles: Mapping[str, int]) -> pl.DataFrame:
+    counts = _counts(sheet, roles["trials"])
+    arms = {
+        "label": labels.str.normalize("NFC"),
+        "first": pl.int_range(len(sheet), eager=True),
+        "count": counts,
+    }
+    if "successes" in roles:
+        successes = _counts(sheet, roles["successes"])
+        if (bad := successes > counts).any():
+            trials = f"{counts.filter(bad)[0]:.0f} in {sheet.title(roles['trials'])}"
+            sheet.refuse(
+                roles["successes"], bad, f"more successes than trials ({trials}). Check the two columns."
+            )
+        arms["mean"] = successes / counts
+        arms["variance"] = arms["mean"] * (1 - arms["mean"])
+        if len(sheet) > 2 and all(2 * column[-1] == column.sum() for column in (counts, successes)):
+            sheet.notes.append(
+                f"row {sheet.rows[-1]} is the sum of the others: remove it if it is not an arm"
+            )
+    else:
+        arms["mean"] = _bounded(sheet, roles["mean"])
+    if "sd" in roles:
+        deviations = _bounded(sheet, roles["sd"])
+        if (bad := deviations < 0).any():
+            sheet.refuse(roles["sd"], bad, "but a standard deviation cannot be negative. Correct it.")
+        arms["variance"] = deviations**2 * ((counts - 1) / counts)
+    if (bad := counts == 0).any():
+        sheet.refuse(roles["trials"], bad, "so this arm has no data yet. Sample every arm at least once.")
+    return pl.DataFrame(arms)
+
+
+def _by_observation(sheet: Sheet, labels: pl.Series, values: pl.Series) -> pl.DataFrame:
+    def grouped(labels: pl.Series) -> pl.DataFrame:
+        frame = pl.DataFrame({"label": labels, "value": values}).with_row_index("first")
+        value = pl.col("value")
+        # Rounding must not give a constant arm a variance.
+        variance = pl.when(value.min() < value.max()).then(value.var(ddof=0)).otherwise(0.0)
+        summary = {"count": pl.len(), "mean": value.mean(), "variance": variance}
+        return frame.group_by("label").agg(pl.col("first").min(), **summary).sort("first")
+
+    arms = grouped(labels)
+    if (arms["label"].str.normalize("NFC") != arms["label"]).any():
+        arms = grouped(labels.str.normalize("NFC"))
+    if arms.height == len(sheet) > 1 and sheet.name != "the data":
+        raise InputError(
+            f"{sheet.name} has one row for each arm, so it needs the number of trials too. The columns are "
+            f"{sheet.listing()}. Name them: --trials, with --successes or --mean."
+        )
+    return arms
+
+
+def _check_labels(sheet: Sheet, arms: pl.DataFrame, *, per_arm: bool) -> None:
+    """Refuse too few or too many arms, and two labels that are probably one arm."""
+    seen: dict[str, tuple[str, int]] = {}
+    for label, index in arms.select("label", "first").head(MAX_ARMS).iter_rows():
+        key = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", label)).casefold().split()).rstrip(
+            "."
+        )
+        if key in seen:
+            other, first = seen[key]
+            remedy = (
+                "Give each arm one row, or pass --value if the rows are single observations."
+                if per_arm
+                else "Spell one arm in one way, and different arms differently."
+            )
+            raise InputError(
+                f"{sheet.where(index)}: arm {quoted(label)} duplicates {quoted(other)} "
+                f"of row {sheet.rows[first]}. {remedy}"
+            )
+        seen[key] = label, index
+    if not 2 <= arms.height <= MAX_ARMS:
+        raise InputError(
+            f"{sheet.name} must have from 2 to {MAX_ARMS:,} arms; got {arms.height:,}. "
+            f"The columns are {sheet.listing()}; --arm names the one with the arms."
+        )

@@ -1,0 +1,98 @@
+"""Which column is which: by the user's word, else by name when only one reading is possible."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NoReturn
+
+from thresholds.answers.data.sheet import Sheet, words
+from thresholds.basics.errors import InputError
+
+# A name takes the first role in which one of its words appears, so "n_wins" counts successes
+# and "win_rate" counts nothing.
+_VOCABULARY = {
+    role: frozenset(text.split())
+    for role, text in {
+        "rate": "% cr ctr cvr pct per percent percentage proportion rate ratio share",
+        "sd": "deviation sd std stddev stdev",
+        "mean": "average avg mean",
+        "successes": "click clicked clicks conversion conversions converted correct cured events hits opens "
+        "orders passed purchased purchases responded responders signups success successes win wins won",
+        "trials": "attempts count exposures games impressions n observations participants patients plays pulls "
+        "recipients samples sent sessions size subjects total trials users views visitors visits",
+        "arm": "alternative arm bucket condition dose group headline label model name option treatment variant "
+        "variation version",
+        "value": "measurement outcome rating response result revenue reward score value y yield",
+        "index": "date day id index no number obs observation rep replicate row run seed subject timestamp "
+        "trial unnamed user visitor",
+    }.items()
+}
+_FLAGS = (
+    "Name them: --arm with --successes and --trials, or with --value (a row per observation), "
+    "or with --mean, --trials and --sd."
+)
+
+
+def role_of(name: str) -> str | None:
+    """Return what a column of this name usually holds."""
+    own = words(name) or ["index"]
+    return next((role for role, known in _VOCABULARY.items() if known.intersection(own)), None)
+
+
+def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
+    """Return the column of each role in one of the three layouts, starting from those that the user `named`."""
+    chosen = {role: sheet.find(name) for role, name in named.items()}
+    if len(set(chosen.values())) < len(chosen):
+        raise InputError(f"One column cannot serve twice; got {', '.join(f'--{role}' for role in chosen)}.")
+
+    def free(*roles: str | None) -> list[int]:
+        return [
+            column
+            for column, name in enumerate(sheet.columns)
+            if column not in chosen.values() and role_of(name) in roles and sheet.cells(column).count()
+        ]
+
+    def choose(role: str, candidates: list[int]) -> None:
+        if role not in chosen:
+            chosen[role] = candidates[0] if len(candidates) == 1 else _give_up(sheet, role, candidates)
+
+    def numeric(*roles: str | None) -> list[int]:
+        return [column for column in free(*roles) if sheet.is_numeric(column)]
+
+    def varying(columns: list[int]) -> list[int]:
+        return [column for column in columns if sheet.cells(column).n_unique() > 1]
+
+    if "arm" not in chosen:
+        by_name = free("arm")
+        if len(by_name) > 1:
+            by_name = varying(by_name) or by_name
+        choose("arm", by_name or varying([at for at in free(None, "index") if not sheet.is_numeric(at)]))
+
+    layouts = [
+        layout
+        for layout in (("successes", "trials"), ("mean", "trials", "sd"), ("value",))
+        if set(chosen) <= {"arm", *layout}
+    ]
+    if not layouts:
+        raise InputError(f"{', '.join(f'--{role}' for role in named)} do not go together. {_FLAGS}")
+    if len(layouts) > 1:
+        counted = "trials" in chosen or bool(free("trials"))
+        by_arm = [layout for layout in layouts if counted and "trials" in layout and free(layout[0])]
+        if len(by_arm) > 1:
+            _give_up(sheet, "successes or the mean", free("successes", "mean"))
+        layouts = by_arm or layouts[-1:]
+    for role in layouts[0]:
+        if role == "value":
+            choose(role, numeric("value", "successes") or numeric(None))
+        elif role != "sd" or free(role):
+            choose(role, free(role))
+    return chosen
+
+
+def _give_up(sheet: Sheet, role: str, candidates: list[int]) -> NoReturn:
+    doubt = f" ({' or '.join(sheet.title(column) for column in candidates[:5])})" if candidates else ""
+    what = "results" if role == "value" else role
+    raise InputError(
+        f"{sheet.name}: cannot tell which column holds the {what}{doubt}. "
+        f"The columns are {sheet.listing()}. {_FLAGS}"
+    )
