@@ -1,0 +1,20 @@
+"""The errors that bad input raises. Each message is one line, and ends with the remedy."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The command line prints the message and exits with status 2."""
+
+
+class DomainError(InputError):
+    """A value outside the range where the result is defined or proved."""
+
+
+class ParseError(InputError):
+    """Text that cannot be read, or that can be read in more than one way."""
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """Return `value` as it should stand in a message: on one line, and short."""
+    text = value if isinstance(value, str) else repr(value)
+    text = text if len(text) <= width else text[: width - 3] + "..."
+    return repr(text) if isinstance(value, str) else " ".join(text.split())

@@ -1,0 +1,69 @@
+"""What every result can do: explain itself, turn into JSON and draw itself."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from enum import Enum
+from fractions import Fraction
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from thresholds.basics.errors import InputError
+from thresholds.basics.numbers import written
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Result:
+    """Base of the frozen dataclasses that the library returns."""
+
+    #: The module of `presentation.plots` that draws this kind of result.
+    plot_module: ClassVar[str | None] = None
+
+    def summary(self) -> str:
+        """Say in a sentence or two what was found."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.summary()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints: the fields, less those declared with `repr=False`."""
+        return _fields(self)
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the result on `ax`, or on a new figure, and return the Axes. Needs the `plot` extra."""
+        if self.plot_module is None:
+            raise InputError(f"A {type(self).__name__} has no plot. Use to_dict() for its numbers.")
+        # The one call that goes up the layers; by name, so that matplotlib loads only for a plot.
+        return import_module("thresholds.presentation.plots.canvas").plot(self, ax, **options)
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {f.name: jsonable(getattr(record, f.name)) for f in dataclasses.fields(record) if f.repr}
+
+
+def jsonable(value: Any) -> Any:
+    """Return `value` in JSON's types. What a JSON number cannot hold (1e-400, infinity) becomes text."""
+    if isinstance(value, Enum):
+        return value.value
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, Fraction):
+        if abs(value) >= 2**53:
+            return written(value)
+        if value.denominator == 1:
+            return int(value)
+        return float(value) if Fraction(repr(float(value))) == value else written(value)
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if dataclasses.is_dataclass(value):
+        return _fields(value)
+    return jsonable(value.tolist()) if hasattr(value, "tolist") else str(value)

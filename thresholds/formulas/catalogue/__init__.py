@@ -1,0 +1,52 @@
+"""The catalogue. Every module here lists its thresholds in `RECORDS`."""
+
+import pkgutil
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cache
+from importlib import import_module
+
+from thresholds.basics.errors import InputError, quoted
+from thresholds.formulas.threshold import Threshold
+
+
+def _records() -> Iterator[Threshold]:
+    """Yield the published thresholds, then the rest, building each module's only once it is reached."""
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    for name in sorted(names, key=lambda name: (name != "published", name)):
+        yield from getattr(import_module(f"{__name__}.{name}"), "RECORDS", ())
+
+
+@cache
+def catalogue() -> tuple[Threshold, ...]:
+    """Return every threshold that has an id.
+
+    Examples
+    --------
+    >>> [record.id for record in catalogue()][:3]
+    ['hoeffding', 'hoeffding-fixed', 'garivier-kaufmann']
+    """
+    return tuple(_records())
+
+
+def find(id: str) -> Threshold | None:
+    """Return the threshold with this id or alias, in any letter case, if there is one."""
+    wanted = id.strip().lower().replace("_", "-")
+    return next((record for record in _records() if wanted in (record.id, *record.aliases)), None)
+
+
+def get(id: str) -> Threshold:
+    """Return the catalogue's threshold with this id or alias.
+
+    Examples
+    --------
+    >>> get("kk").id
+    'kaufmann-koolen'
+    """
+    record = find(id) if isinstance(id, str) else None
+    if record is None:
+        names = [name for record in catalogue() for name in (record.id, *record.aliases)]
+        close = get_close_matches(str(id)[:100].lower(), names, n=1, cutoff=0.5)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise InputError(f"No threshold has the id {quoted(id)}. {hint}`thresholds list` shows them all.")
+    return record

@@ -1,0 +1,198 @@
+"""Certified values of an expression. Rational arithmetic stays exact; all else is an Arb ball."""
+
+import operator
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import cache, reduce
+from typing import Any, TypeAlias
+
+import sympy
+from flint import arb, fmpq
+
+from thresholds.basics.errors import DomainError
+from thresholds.special.arb import hull, to_ball
+from thresholds.special.function import Special
+
+Values: TypeAlias = Mapping[str, Fraction | int | arb]
+Value: TypeAlias = fmpq | arb
+
+#: A power of a fraction is taken exactly while the result has at most this many bits.
+EXACT_BITS = 1_000_000
+
+_CONSTANTS: dict[sympy.Basic, Callable[[], arb]] = {
+    sympy.pi: arb.pi,
+    sympy.E: arb.const_e,
+    sympy.EulerGamma: arb.const_euler,
+    sympy.oo: arb.pos_inf,
+    -sympy.oo: arb.neg_inf,
+    sympy.nan: arb.nan,
+    sympy.zoo: arb.nan,
+    sympy.I: arb.nan,
+}
+_FUNCTIONS: dict[type, Callable[..., arb]] = {
+    sympy.log: lambda x, base=None: x.log() if base is None else x.log() / base.log(),
+    sympy.exp: arb.exp,
+    sympy.zeta: arb.zeta,
+    sympy.gamma: arb.gamma,
+    sympy.loggamma: arb.lgamma,
+    sympy.digamma: arb.digamma,
+    sympy.factorial: lambda x: (x + 1).gamma(),
+    sympy.binomial: lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
+    sympy.LambertW: lambda x, k=None: x.lambertw(0 if k is None else int(k.unique_fmpz())),
+    **{
+        getattr(sympy, name): getattr(arb, name)
+        for name in ("erf", "erfc", "erfinv", "erfcinv", "sin", "cos", "tan", "atan", "asin", "acos")
+    },
+    **{
+        getattr(sympy, name): getattr(arb, name)
+        for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+    },
+}
+_STEPS: dict[type, Callable[[Any], Any]] = {
+    sympy.Abs: abs,
+    sympy.floor: lambda x: x.floor(),
+    sympy.ceiling: lambda x: x.ceil(),
+    sympy.sign: lambda x: x.sgn() if isinstance(x, arb) else (x > 0) - (x < 0),
+}
+RELATIONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def enclose(expr: sympy.Expr, values: Values) -> arb:
+    """Return a ball, at the current precision, that holds `expr` for all `values` of its symbols.
+
+    The ball is NaN where the expression may not be real, and exactly +∞ where it is `oo`.
+    """
+    return to_ball(Evaluation(values).value(expr))
+
+
+@cache
+def unfolded(function: type[Special], arity: int) -> sympy.Expr | None:
+    """Return the definition of `function`, if it has one, in the symbols x0, x1 and so on."""
+    return function.definition(*(sympy.Symbol(f"x{i}", real=True) for i in range(arity)))
+
+
+class Evaluation:
+    """Evaluates expressions at one point or box, working out each shared part once."""
+
+    def __init__(self, values: Values) -> None:
+        self._values = values
+        self._known: dict[sympy.Basic, Value] = {}
+
+    def value(self, expr: sympy.Expr) -> Value:
+        """Return `expr` as an exact fraction where that is cheap, or else as a ball."""
+        known = self._known.get(expr)
+        if known is None:
+            known = self._known[expr] = self._compute(expr)
+        return known
+
+    def truth(self, condition: sympy.Basic) -> bool | None:
+        """Return whether `condition` holds, or None if the balls do not settle it."""
+        if condition in (sympy.true, sympy.false):
+            return bool(condition)
+        if condition.is_Relational:
+            left, right = _alike([self.value(side) for side in condition.args])
+            if RELATIONS[condition.rel_op](left, right):
+                return True
+            return False if RELATIONS[_OPPOSITE[condition.rel_op]](left, right) else None
+        parts = [self.truth(part) for part in condition.args]
+        if isinstance(condition, sympy.Not):
+            return None if parts[0] is None else not parts[0]
+        if not isinstance(condition, sympy.And | sympy.Or):
+            raise DomainError(f"The condition {condition} cannot be evaluated. Write it with <, <= or =.")
+        decisive = isinstance(condition, sympy.Or)
+        return decisive if decisive in parts else None if None in parts else not decisive
+
+    def _compute(self, expr: sympy.Expr) -> Value:
+        if expr.is_Symbol:
+            given = self._values[expr.name]
+            return fmpq(given.numerator, given.denominator) if isinstance(given, Fraction | int) else given
+        if expr.is_Rational or expr.is_Float:
+            number = sympy.Rational(expr)
+            return fmpq(number.p, number.q)
+        if expr in _CONSTANTS:
+            return _CONSTANTS[expr]()
+        if isinstance(expr, sympy.Piecewise):
+            possible = [self.value(branch) for branch in self.branches(expr)] or [arb.nan()]
+            return possible[0] if len(possible) == 1 else hull(*map(to_ball, possible))
+        args = [self.value(arg) for arg in expr.args]
+        if expr.is_Add or expr.is_Mul:
+            return reduce(operator.add if expr.is_Add else operator.mul, args)
+        if expr.is_Pow:
+            return power(*args)
+        if any(isinstance(arg, arb) and arg.is_nan() for arg in args):
+            return arb.nan()
+        if expr.func in (sympy.Max, sympy.Min):
+            return _extreme(_alike(args), largest=expr.func is sympy.Max)
+        if expr.func in _STEPS:
+            result = _STEPS[expr.func](*args)
+            return result if isinstance(result, arb) else fmpq(result)
+        if isinstance(expr, Special):
+            definition = unfolded(type(expr), len(args))
+            if definition is not None:
+                return Evaluation({f"x{i}": arg for i, arg in enumerate(args)}).value(definition)
+            return expr.ball(*map(to_ball, args))
+        if expr.func in _FUNCTIONS:
+            return _FUNCTIONS[expr.func](*map(to_ball, args))
+        raise DomainError(f"{expr.func.__name__} cannot be evaluated. Write the formula without it.")
+
+    def branches(self, expr: sympy.Piecewise) -> list[sympy.Expr]:
+        """Return the branches that may apply; none, if it is possible that none does."""
+        possible = []
+        for branch, condition in expr.args:
+            holds = self.truth(condition)
+            if holds is not False:
+                possible.append(branch)
+            if holds:
+                return possible
+        return []
+
+
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+def _alike(values: list[Value]) -> list[Value]:
+    return values if all(isinstance(value, fmpq) for value in values) else [to_ball(v) for v in values]
+
+
+def _extreme(values: list[Value], largest: bool) -> Value:
+    def pick(a: Value, b: Value) -> Value:
+        if a >= b or b >= a:
+            return a if (a >= b) == largest else b
+        return a.max(b) if largest else a.min(b)
+
+    return reduce(pick, values)
+
+
+def power(base: Value, exponent: Value) -> Value:
+    """Return a real power, exactly if it is a fraction of moderate size."""
+    if isinstance(exponent, fmpq):
+        if isinstance(base, fmpq):
+            if base == 0 and exponent < 0:
+                return arb.nan()
+            if base.height_bits() * abs(exponent.p) <= EXACT_BITS and exponent.q <= 64:
+                root = base if exponent.q == 1 else _exact_root(base, int(exponent.q))
+                if root is not None:
+                    return root ** int(exponent.p)
+        base = to_ball(base)
+        if exponent.q == 1:
+            # Arb's own square of a ball around zero reaches below zero.
+            if exponent > 0 and exponent.p % 2 == 0 and base.is_finite() and base.contains(0):
+                return hull(arb(0), base.abs_upper() ** exponent.p).nonnegative_part()
+            return base**exponent.p
+        if exponent.q == 2:
+            return base.sqrt() ** exponent.p
+    return to_ball(base) ** to_ball(exponent)
+
+
+def _exact_root(base: fmpq, n: int) -> fmpq | None:
+    if base < 0:
+        return None
+    root = fmpq(base.p.root(n), base.q.root(n))
+    return root if root**n == base else None

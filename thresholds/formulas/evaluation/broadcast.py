@@ -1,0 +1,119 @@
+"""Calling a threshold like a ufunc: check the arguments, evaluate in floats, and let Arb mend failures."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from thresholds.basics.errors import DomainError, InputError
+from thresholds.basics.numbers import exact
+from thresholds.formulas.domain import USUAL
+from thresholds.formulas.evaluation.floats import compile_floats
+
+if TYPE_CHECKING:
+    from thresholds.formulas.threshold import Threshold
+
+_PLAIN = (float, int, np.float64)
+
+
+class Broadcast:
+    """The float evaluator of one threshold."""
+
+    def __init__(self, threshold: "Threshold") -> None:
+        self._threshold = threshold
+        self._names = names = threshold.variables
+        self._program = compile_floats(threshold.expr, names)
+        self._conditions = [compile_floats(condition, names) for condition in threshold.conditions]
+        self._defaults = {name: float(exact(value, name)) for name, value in threshold.defaults.items()}
+        accepted = {*names, *USUAL} - {*threshold.settings} - ({"n0"} - {*names})
+        self._holds = {name: threshold.range_of(name).holds for name in accepted}
+        self._may_be_infinite = threshold.expr.has(sympy.oo)
+
+    def __call__(self, values: dict[str, Any]) -> Any:
+        try:
+            result = self._scalar(values)
+        except (ArithmeticError, LookupError, ValueError):
+            result = math.nan
+        if result - result == 0:
+            return float(result)
+        threshold, given = self._threshold.arguments(values)
+        if threshold is not self._threshold:
+            return threshold(**given)
+        result = self._arrays(given)
+        return result if result.ndim else float(result)
+
+    def _scalar(self, values: dict[str, Any]) -> float:
+        """Return the value at ordinary Python numbers. Anything else gives NaN, or raises."""
+        values = {**self._defaults, **values}
+        if type(values.get("counts")) is tuple:
+            values["N_a"], values["N_b"] = values.pop("counts")
+        for name, x in values.items():
+            if type(x) not in _PLAIN or not self._holds[name](x):
+                return math.nan
+        args = [float(values[name]) for name in self._names]
+        for condition in self._conditions:
+            if not condition.scalar(*args):
+                return math.nan
+        return self._program.scalar(*args)
+
+    def _arrays(self, given: dict[str, Any]) -> NDArray[np.float64]:
+        raw = {name: _as_array(value, name) for name, value in given.items()}
+        floats = {name: self._checked(array, name) for name, array in raw.items()}
+        complete = self._threshold.complete({**self._defaults, **floats})
+        args = [np.asarray(complete[name]) for name in self._names]
+        try:
+            shape = np.broadcast_shapes(*(array.shape for array in raw.values()))
+        except ValueError:
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in raw.items())
+            raise InputError(f"The shapes do not broadcast: {shapes}. Add axes, as in t[:, None].") from None
+        result = self._program(*args)
+        for condition in self._conditions:
+            result[condition(*args) == 0] = np.nan
+        if result.shape != shape:
+            result = np.broadcast_to(result, shape).copy()
+        if not np.isfinite(result).all():
+            self._mend(result, {name: np.broadcast_to(array, shape) for name, array in raw.items()})
+        return result
+
+    def _checked(self, array: NDArray[Any], name: str) -> NDArray[np.float64]:
+        """Return `array` as floats once it is in range, with NaN for what only Arb can take."""
+        allowed = self._threshold.range_of(name)
+        if array.dtype.kind not in "fiu":
+            numbers = [_float_or_nan(allowed.read(value, name)) for value in array.ravel().tolist()]
+            return np.array(numbers, dtype=float).reshape(array.shape)
+        if array.size:
+            suspects = [array.min(), array.max()]
+            if allowed.integer and array.dtype.kind == "f":
+                suspects += list(array[array != np.floor(array)][:1])
+            for value in suspects:
+                if not allowed.holds(value.item()):
+                    allowed.read(value.item(), name)
+        return array.astype(float, copy=False)
+
+    def _mend(self, result: NDArray[np.float64], raw: Mapping[str, NDArray[Any]]) -> None:
+        """Replace what floats could not compute by Arb's value, which refuses a point outside the domain."""
+        failed = ~np.isfinite(result) & ~(self._may_be_infinite & (result == np.inf))
+        for index in map(tuple, np.argwhere(failed)):
+            value = self._threshold.evalf(digits=17, **{name: array[index] for name, array in raw.items()})
+            result[index] = float(value)
+            if math.isinf(result[index]) and value != math.inf:
+                raise DomainError(f"The value {value} is too large for a float. Use evalf.")
+
+
+def _as_array(value: Any, name: str) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise InputError(
+            f"{name} must be a number or a rectangular array. Make its rows equally long."
+        ) from None
+
+
+def _float_or_nan(number: Fraction) -> float:
+    # Near 1, rounding δ to a float would cost ln δ its relative accuracy.
+    representable = not number or (1e-300 < abs(number) < 1e300 and not 0 < abs(number - 1) < 0.01)
+    return float(number) if representable else math.nan

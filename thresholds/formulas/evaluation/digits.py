@@ -1,0 +1,87 @@
+"""Values to any number of digits, each of them right: the precision rises until a ball confirms them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+from flint import arb
+
+from thresholds.basics.errors import DomainError
+from thresholds.basics.numbers import Number, whole
+from thresholds.special.arb import precision, to_mpf
+
+MAX_DIGITS = 10_000
+#: The most bits that cancellation may cost before a value is refused.
+MAX_LOST_BITS = 40_000
+
+
+class Digits(mpmath.mpf):
+    """An `mpmath.mpf` that prints its significant `digits`, whatever mpmath's own precision is."""
+
+    digits: int
+
+    def __new__(cls, value: mpmath.mpf, digits: int) -> "Digits":
+        self = object.__new__(cls)
+        self._mpf_, self.digits = value._mpf_, digits
+        return self
+
+    def __str__(self) -> str:
+        return _decimal(self, self.digits)
+
+    def __repr__(self) -> str:
+        return f"mpf('{self}')"
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Digits, (mpmath.mp.make_mpf(self._mpf_), self.digits)
+
+
+def _decimal(value: mpmath.mpf, digits: int) -> str:
+    if not value or mpmath.isinf(value):
+        return "0" if not value else str(float(value))
+    return mpmath.libmp.to_str(value._mpf_, digits, strip_zeros=False).replace(".e", "e").rstrip(".")
+
+
+def to_digits(
+    enclosure: Callable[[], arb], digits: Number, what: str, is_zero: Callable[[], bool] = lambda: False
+) -> Digits:
+    """Return the number that `enclosure` encloses at any precision, to `digits` significant digits.
+
+    No ball can show that a difference is exactly zero: `is_zero` is asked once, if one seems to be.
+    """
+    wanted = whole(digits, "digits", 1, MAX_DIGITS)
+    needed = math.ceil(wanted * math.log2(10)) + 16
+    extra, asked = 32, False
+    while True:
+        with precision(needed + extra):
+            ball = enclosure()
+            if ball == arb.pos_inf():
+                return Digits(mpmath.inf, wanted)
+            if ball.is_finite() and not abs(ball).max(arb(1)).log() < 1e15:
+                raise DomainError(f"{what} is too large to write down. Check its exponents.")
+            if ball.is_finite() and ball.rel_accuracy_bits() >= needed:
+                ends = {_decimal(to_mpf(end), wanted) for end in (ball.lower(), ball.upper())}
+                # A number that lies halfway between two decimals never settles; either one is right.
+                if len(ends) == 1 or ball.rel_accuracy_bits() >= 2 * needed:
+                    return Digits(to_mpf(ball), wanted)
+        if ball.is_finite() and ball.contains(0) and not asked:
+            asked = True
+            if is_zero():
+                return Digits(mpmath.mpf(0), wanted)
+        if extra >= MAX_LOST_BITS:
+            break
+        extra = min(4 * extra, MAX_LOST_BITS)
+    if ball.is_finite() and ball.contains(0):
+        size = ball.abs_upper().str(1, radius=False)
+        raise DomainError(f"{what} cannot be told from zero: it is below {size} in size. Simplify it.")
+    raise DomainError(
+        f"{what} is not a finite real number, or lies on a jump. Check its logarithms, roots and divisions."
+    )
+
+
+def plain(value: Digits) -> float | Digits:
+    """Return `value` as a float, if a float can hold it."""
+    return float(value) if not value or mpmath.isinf(value) or 1e-300 < abs(value) < 1e300 else value

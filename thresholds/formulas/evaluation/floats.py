@@ -1,0 +1,203 @@
+"""Float values of an expression, from a list of steps that runs on scalars and on arrays alike."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial, reduce
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import arb
+from numpy.typing import NDArray
+
+from thresholds.formulas.algebra import separate_delta
+from thresholds.formulas.evaluation.balls import RELATIONS, enclose
+from thresholds.special.arb import precision
+from thresholds.special.function import SCALAR, Special
+from thresholds.special.lambert import h_inverse
+
+#: Arrays are evaluated this many values at a time, so that every temporary stays in the cache.
+BLOCK = 16_000
+
+_NAMES = {
+    sympy.log: "log",
+    sympy.exp: "exp",
+    sympy.atan: "arctan",
+    sympy.floor: "floor",
+    sympy.ceiling: "ceil",
+    sympy.Abs: "abs",
+}
+_FOLDS = {sympy.And: operator.and_, sympy.Or: operator.or_}
+
+
+class Program:
+    """An expression, ready to evaluate in floats. Its arguments come in the order of `names`."""
+
+    def __init__(self, expr: sympy.Basic, names: Sequence[str]) -> None:
+        self.names = tuple(names)
+        self._expr = separate_delta(expr)
+        self.scalar = _Steps(self._expr, self.names, SCALAR).run
+        self._array = _Steps(self._expr, self.names, np).run
+
+    def __call__(self, *args: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Evaluate with broadcasting. Outside the domain, and on overflow, values are NaN or infinite."""
+        result = np.empty(np.broadcast_shapes(*(np.shape(arg) for arg in args)))
+        with np.errstate(all="ignore"):
+            if result.size > BLOCK and all(np.size(arg) in (1, result.size) for arg in args):
+                flat, columns = result.reshape(-1), [np.ravel(arg) for arg in args]
+                for start in range(0, flat.size, BLOCK):
+                    part = slice(start, start + BLOCK)
+                    flat[part] = self._array(*(c[0] if c.size == 1 else c[part] for c in columns))
+            else:
+                result[...] = self._array(*args)
+        return result
+
+
+@lru_cache(maxsize=256)
+def compile_floats(expr: sympy.Basic, names: tuple[str, ...] | None = None) -> Program:
+    """Return the `Program` for `expr`; by default its arguments are its symbols, in alphabetical order."""
+    return Program(expr, sorted(symbol.name for symbol in expr.free_symbols) if names is None else names)
+
+
+class _Steps:
+    """Each step applies one function to earlier registers. No source text is made or executed."""
+
+    def __init__(self, expr: sympy.Basic, names: tuple[str, ...], xp: Any) -> None:
+        self._xp, self._names = xp, names
+        self._registers: list[Any] = [None] * len(names)
+        self._steps: list[tuple[Callable[..., Any], int, int, int, tuple[int, ...]]] = []
+        self._known: dict[sympy.Basic, int] = {}
+        self._result = self._register(expr)
+
+    def run(self, *args: Any) -> Any:
+        r = self._registers.copy()
+        r[: len(args)] = args
+        for function, out, i, j, more in self._steps:
+            if j < 0:
+                r[out] = function(r[i])
+            elif more:
+                r[out] = function(r[i], r[j], *[r[k] for k in more])
+            else:
+                r[out] = function(r[i], r[j])
+        return r[self._result]
+
+    def _constant(self, value: float | bool) -> int:
+        self._registers.append(value if self._xp is SCALAR else np.array(value)[()])
+        return len(self._registers) - 1
+
+    def _apply(self, function: Callable[..., Any], i: int, j: int = -1, *more: int) -> int:
+        self._registers.append(None)
+        self._steps.append((function, len(self._registers) - 1, i, j, more))
+        return len(self._registers) - 1
+
+    def _call(self, function: Callable[..., Any], *args: sympy.Basic) -> int:
+        return self._apply(function, *map(self._register, args))
+
+    def _fold(self, function: Callable[[Any, Any], Any], args: Sequence[sympy.Basic]) -> int:
+        return reduce(partial(self._apply, function), map(self._register, args))
+
+    def _register(self, expr: sympy.Basic) -> int:
+        if expr not in self._known:
+            self._known[expr] = self._compile(expr)
+        return self._known[expr]
+
+    def _compile(self, expr: sympy.Basic) -> int:
+        xp = self._xp
+        if expr.is_Symbol:
+            return self._names.index(expr.name)
+        if expr in (sympy.true, sympy.false):
+            return self._constant(bool(expr))
+        if isinstance(expr, sympy.Expr) and not expr.free_symbols:
+            return self._constant(_nearest(expr))
+        if expr.is_Add:
+            return self._sum(expr)
+        if expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp < 0):
+            return self._product(expr)
+        if expr.is_Pow:
+            if expr.exp == 2:
+                return self._call(operator.mul, expr.base, expr.base)
+            return (
+                self._call(xp.sqrt, expr.base)
+                if expr.exp == sympy.S.Half
+                else self._call(xp.power, *expr.args)
+            )
+        if expr.is_Relational:
+            return self._call(RELATIONS[expr.rel_op], *expr.args)
+        if isinstance(expr, sympy.Not):
+            return self._call(operator.xor, *expr.args, sympy.true)
+        if expr.func in _FOLDS:
+            return self._fold(_FOLDS[expr.func], expr.args)
+        if expr.func in (sympy.Max, sympy.Min):
+            return self._fold(xp.maximum if expr.func is sympy.Max else xp.minimum, expr.args)
+        if isinstance(expr, sympy.Piecewise):
+            result = self._constant(math.nan)
+            for branch, condition in reversed(expr.args):
+                result = self._apply(xp.where, self._register(condition), self._register(branch), result)
+            return result
+        if expr.func is h_inverse:
+            return self._call(partial(h_inverse.floats_above_one, xp), expr.args[0] - 1)
+        if isinstance(expr, Special):
+            unfolded = expr.definition(*expr.args)
+            return (
+                self._call(partial(expr.floats, xp), *expr.args)
+                if unfolded is None
+                else self._register(unfolded)
+            )
+        if expr.func is sympy.log and expr.args[0].is_Add and sympy.S.One in expr.args[0].args:
+            return self._call(xp.log1p, expr.args[0] - 1)
+        if expr.func in _NAMES and len(expr.args) == 1:
+            return self._call(getattr(xp, _NAMES[expr.func]), *expr.args)
+        return self._call(_through_balls(expr), *expr.args)
+
+    def _sum(self, expr: sympy.Add) -> int:
+        constant, terms = _constant_and_rest(expr)
+        if constant == -1 and len(terms) == 1 and terms[0].func is sympy.exp:
+            return self._call(self._xp.expm1, *terms[0].args)
+        added = [term for term in terms if term.as_coeff_Mul()[0] != -1] + ([constant] if constant else [])
+        total = self._fold(operator.add, added or [constant])
+        for term in terms:
+            if term not in added:
+                total = self._apply(operator.sub, total, self._register(-term))
+        return total
+
+    def _product(self, expr: sympy.Expr) -> int:
+        constant, factors = _constant_and_rest(expr) if expr.is_Mul else (sympy.S.One, [expr])
+        below = [f for f in factors if f.is_Pow and f.exp.is_Rational and f.exp < 0]
+        above = ([constant] if constant != 1 else []) + [f for f in factors if f not in below]
+        total = self._fold(operator.mul, above or [constant])
+        for factor in below:
+            divisor = factor.base if factor.exp == -1 else sympy.Pow(factor.base, -factor.exp, evaluate=False)
+            total = self._apply(operator.truediv, total, self._register(divisor))
+        return total
+
+
+def _constant_and_rest(expr: sympy.Expr) -> tuple[sympy.Expr, list[sympy.Expr]]:
+    rest = [arg for arg in expr.args if arg.free_symbols]
+    return expr.func(*(arg for arg in expr.args if not arg.free_symbols)), rest
+
+
+def _nearest(constant: sympy.Expr) -> float:
+    """Return the float nearest to `constant`, or NaN if none is near: then Arb takes over."""
+    for bits in (128, 1024, 8192):
+        with precision(bits):
+            ball = enclose(constant, {})
+        if ball.is_exact() or ball.rel_accuracy_bits() > 60:
+            value = float(ball)
+            return (
+                value if ball.is_zero() or not ball.is_finite() or 1e-307 < abs(value) < 1e308 else math.nan
+            )
+    return 0.0 if ball.is_finite() and abs(ball) < 1e-300 else math.nan
+
+
+def _through_balls(expr: sympy.Expr) -> Callable[..., Any]:
+    """Return a float function for one that thresholds seldom use, such as ζ or erf."""
+    names = [f"x{i}" for i in range(len(expr.args))]
+    call = expr.func(*map(sympy.Symbol, names), evaluate=False)
+
+    def at(*args: float) -> float:
+        with precision(128):
+            return float(enclose(call, dict(zip(names, map(arb, args), strict=True))))
+
+    vectorised = np.vectorize(at, otypes=[float])
+    return lambda *args: vectorised(*args)[()]

@@ -1,0 +1,29 @@
+"""Expressions as one line of text, and as LaTeX."""
+
+from fractions import Fraction
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from thresholds.basics.numbers import written
+
+
+class _Text(StrPrinter):
+    def _print_log(self, expr: sympy.log) -> str:
+        return f"ln({self._print(expr.args[0])})"
+
+    def _print_Integer(self, expr: sympy.Integer) -> str:
+        return written(Fraction(expr.p))
+
+    def _print_Exp1(self, expr: sympy.Expr) -> str:
+        return "e"
+
+
+def text(expr: sympy.Basic) -> str:
+    """Return `expr` as plain text."""
+    return _Text().doprint(expr).replace("**", "^")
+
+
+def latex(expr: sympy.Basic) -> str:
+    """Return `expr` as LaTeX, without delimiters."""
+    return sympy.latex(expr, ln_notation=True)

@@ -1,0 +1,26 @@
+"""A user's own formula goes wherever a catalogue id does."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import sympy
+
+from thresholds.formulas.catalogue import get
+from thresholds.formulas.threshold import Threshold
+
+#: Words and hyphens alone are a misspelt id, never a product and a difference of symbols.
+_LIKE_AN_ID = re.compile(r"(?!(?:delta|pi)\b)[A-Za-z]{2,}(?:[-_ ][A-Za-z]{2,})*")
+
+
+def resolve(threshold: str | Threshold, settings: Mapping[str, Any] | None = None) -> Threshold:
+    """Return the threshold that an id or a formula stands for, with `settings` bound to its symbols."""
+    if isinstance(threshold, sympy.Expr):
+        threshold = Threshold.from_expression(threshold)
+    elif isinstance(threshold, str) and not _LIKE_AN_ID.fullmatch(threshold.strip()):
+        from thresholds.formulas.parser import parse
+
+        threshold = parse(threshold)
+    elif not isinstance(threshold, Threshold):
+        threshold = get(threshold)
+    return threshold.bind(**settings) if settings else threshold

@@ -1,0 +1,84 @@
+"""The entry point: gathers the commands, and turns bad input into one line and exit status 2."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from thresholds import __version__
+from thresholds.basics.errors import InputError
+from thresholds.presentation.cli import commands
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"thresholds {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Stopping thresholds for best-arm identification.
+
+    Exit status: 0 done or proved, 1 refuted or undefined, 2 bad input, 3 undecided.
+
+    Example: thresholds split --t 1000 --delta 0.05 -K 10
+    """
+
+
+def build(only: str | None = None) -> typer.Typer:
+    """Return the application, with just the command `only` if there is one of that name."""
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    found = {}
+    for module in pkgutil.iter_modules(commands.__path__):
+        found.update(import_module(f"{commands.__name__}.{module.name}").COMMANDS)
+    for name in [only] if only in found else sorted(found):
+        app.command(name)(found[name])
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    arguments = list(arguments) or ["--help"]
+    try:
+        status = build(arguments[0])(arguments, prog_name="thresholds", standalone_mode=False)
+    except InputError as error:
+        return _refuse(str(error))
+    except typer.TyperException as error:
+        return _refuse(f"{' '.join(error.format_message().split())} See --help.")
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _refuse(
+            f"{where}{error.strerror or error}. Check the path, its permissions and the free space."
+        )
+    return status if isinstance(status, int) else 0
+
+
+def _refuse(message: str) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return BAD_INPUT
+
+
+def main() -> None:
+    """Run the `thresholds` command."""
+    # No command multiplies large matrices, and starting BLAS's threads takes longer than most commands.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run(sys.argv[1:]))

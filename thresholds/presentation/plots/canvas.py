@@ -1,0 +1,51 @@
+"""Figures to draw on, and files to save them in."""
+
+import io
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.results import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SIZE = (8.0, 5.0)
+FORMATS = ("png", "svg", "pdf")
+
+
+def _require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError("Plots need matplotlib. In the project's folder, run: pip install '.[plot]'")
+
+
+def literal(text: str, width: int = 48) -> str:
+    """Return a user's text, shortened, so that matplotlib shows it and does not read it as mathematics."""
+    return (text if len(text) <= width else text[: width - 3] + "...").replace("$", r"\$")
+
+
+def plot(result: Result, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """Draw `result` on `ax`, or on a new pyplot figure."""
+    _require_matplotlib()
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure(figsize=SIZE, layout="constrained").add_subplot()
+    import_module(f"{__package__}.{result.plot_module}").draw(result, ax, **options)
+    return ax
+
+
+def save(result: Result, path: Path, **options: Any) -> None:
+    """Draw `result` into the file `path`. No window opens."""
+    kind = path.suffix.lower().lstrip(".")
+    if kind not in FORMATS:
+        raise InputError(f"A plot's file must end in .png, .svg or .pdf; got {quoted(str(path))}. Rename it.")
+    _require_matplotlib()
+    from matplotlib.figure import Figure
+
+    figure, picture = Figure(figsize=SIZE, layout="constrained"), io.BytesIO()
+    plot(result, figure.add_subplot(), **options)
+    figure.savefig(picture, format=kind, dpi=130)
+    path.write_bytes(picture.getvalue())
