@@ -1,0 +1,1 @@
+"""Error probabilities computed without sampling."""
