@@ -1,6 +1,6 @@
 """How a benchmark is described, and how it is timed.
 
-A `bench_*.py` file lists its `CASES`. Each case runs in a process of its own, so that its peak memory is its own.
+A `bench_*.py` file lists its `CASES`. Each runs in a process of its own, which gives its peak memory.
 """
 
 import resource

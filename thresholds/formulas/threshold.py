@@ -230,8 +230,8 @@ class Threshold:
             if isinstance(value, str) and value.strip() in USUAL:
                 if self.guarantee is not Guarantee.NONE:
                     raise DomainError(
-                        f"{name} must be a number, or the guarantee of {self.id} is lost; got {quoted(value)}. "
-                        "Pass a number fixed before the data."
+                        f"{name} must be a number, or the guarantee of {self.id} is lost; "
+                        f"got {quoted(value)}. Pass a number fixed before the data."
                     )
                 new[name], settings[name] = variable(value.strip()), value.strip()
             else:
@@ -284,8 +284,8 @@ class Threshold:
             counts = counts.split(",") if isinstance(counts, str) else counts
             if not hasattr(counts, "__len__") or len(counts) != 2:
                 raise InputError(
-                    f"counts must be two numbers, the leader's then the rival's; got {quoted(values['counts'])}. "
-                    "Write them like 1000,1000."
+                    f"counts must be two numbers, the leader's then the rival's; "
+                    f"got {quoted(values['counts'])}. Write them like 1000,1000."
                 )
             given["N_a"], given["N_b"] = counts
         threshold = self._planned if "n0" in given else self
@@ -311,7 +311,7 @@ class Threshold:
         return values
 
     def at(self, values: Mapping[str, Any]) -> tuple["Threshold", dict[str, Fraction]]:
-        """Return the form that `values` call for, and the exact point, once it is known to be in the domain."""
+        """Return the form that `values` call for, and the exact point, which must be in the domain."""
         threshold, given = self.arguments(values)
         given = {name: threshold.range_of(name).read(value, name) for name, value in given.items()}
         point = {

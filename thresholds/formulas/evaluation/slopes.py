@@ -1,4 +1,4 @@
-"""Certified derivatives, by the chain rule on values. Differentiating a long formula in sympy is far slower."""
+"""Certified derivatives, by the chain rule on values. On a long formula sympy's `diff` is far slower."""
 
 import math
 from collections.abc import Mapping

@@ -1,0 +1,110 @@
+"""The times at which two thresholds trade places."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from thresholds.basics.numbers import Number, written
+from thresholds.basics.results import Result
+from thresholds.formulas.domain import USUAL
+from thresholds.formulas.resolve import resolve
+from thresholds.formulas.split import first_finite, is_finite, share_settings
+from thresholds.formulas.threshold import Threshold
+
+LAST_T = 1e100
+SCANNED_POINTS = 4000
+
+
+@dataclass(frozen=True)
+class Crossover(Result):
+    """Where two thresholds cross, and which is the smaller before, between and after those times."""
+
+    thresholds: tuple[str, str]
+    delta: Fraction
+    K: Fraction
+    t: tuple[float, ...]
+    #: One id more than there are crossings; empty if the two never differ.
+    smaller: tuple[str, ...]
+    #: The range of t that was scanned. Arb confirms each crossing, but a scan can miss a brief one.
+    searched: tuple[float, float]
+    equal_allocation: bool
+
+    def summary(self) -> str:
+        span = f"from t = {self.searched[0]:g} to {self.searched[1]:g}"
+        if not self.smaller:
+            story = f"the two agree {span}"
+        elif not self.t:
+            story = f"{self.smaller[0]} is the smaller at every point scanned, {span}"
+        else:
+            turns = (
+                f"until t = {t:.4g}, then {id} is" for t, id in zip(self.t, self.smaller[1:], strict=True)
+            )
+            story = f"{self.smaller[0]} is the smaller {', '.join(turns)} (scanned {span})"
+        counts = " Count forms are taken at t/K samples an arm." if self.equal_allocation else ""
+        return f"At delta = {written(self.delta)} and K = {written(self.K)}, {story}.{counts}"
+
+
+def crossover(
+    first: str | Threshold,
+    second: str | Threshold,
+    *,
+    delta: Number,
+    K: Number,
+    settings: Mapping[str, Any] | None = None,
+) -> Crossover:
+    """Find the times up to 1e100 at which two thresholds, ids or formulas, trade places.
+
+    Examples
+    --------
+    >>> crossover("gk", "kk", delta=0.05, K=10).t
+    (2.0938...e+17,)
+    """
+    level, arms = USUAL["delta"].read(delta, "delta"), USUAL["K"].read(K, "K")
+    named = share_settings([resolve(first), resolve(second)], settings)
+    pair = [threshold.bind(delta=level, K=arms) for threshold in named]
+    by_counts = any(threshold.uses_counts for threshold in pair)
+
+    def at(t: Any, arms: Any) -> dict[str, Any]:
+        return {"t": t, "N_a": t / arms, "N_b": t / arms} if by_counts else {"t": t}
+
+    def defined(t: int) -> bool:
+        points = [threshold.complete(at(Fraction(t), arms)) for threshold in pair]
+        return all(is_finite(threshold, point) for threshold, point in zip(pair, points, strict=True))
+
+    pair = [threshold.bind(**threshold.defaults) for threshold in pair]
+    start = math.nextafter(first_finite(named[0], defined), math.inf)
+    # Even steps in ln ln t: fine where thresholds bend, and still within 40% in t at the far end.
+    grid = np.exp(np.geomspace(math.log(start), math.log(LAST_T), SCANNED_POINTS)).clip(start, LAST_T)
+    one, other = (threshold(**at(grid, float(arms))) for threshold in pair)
+    clear = np.abs(one - other) > 1e-12 * np.minimum(np.abs(one), np.abs(other))
+    times, above = grid[clear], (one > other)[clear]
+    turns = np.flatnonzero(above[1:] != above[:-1])
+
+    def is_above(t: float) -> bool:
+        a, b = (threshold.ball(**at(Fraction(t), arms)) for threshold in pair)
+        return bool(a > b)
+
+    def refine(low: float, high: float) -> float | None:
+        side = is_above(low)
+        if side == is_above(high):
+            return None
+        while low < (middle := (low + high) / 2) < high:
+            low, high = (middle, high) if is_above(middle) == side else (low, middle)
+        return high
+
+    found = [t for low, high in times[np.add.outer(turns, [0, 1])].tolist() if (t := refine(low, high))]
+    ends = pairwise([times[0], *found, times[-1]]) if times.size else ()
+    return Crossover(
+        thresholds=(named[0].id, named[1].id),
+        delta=level,
+        K=arms,
+        t=tuple(found),
+        smaller=tuple(named[is_above(math.sqrt(low * high))].id for low, high in ends),
+        searched=(float(round(start)), LAST_T),
+        equal_allocation=by_counts,
+    )
