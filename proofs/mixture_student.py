@@ -1,10 +1,11 @@
 """`mixture-student` has error at most δ for Gaussian arms of unknown variances, under any sampling rule.
 
-This proof has not been peer-reviewed. The method is that of mixtures, and no novelty is claimed. Steps 1 to 4 each
-have a check below. Ville's inequality, and the law of the direction of a centred Gaussian vector, are cited.
+This proof has not been peer-reviewed. The method is that of mixtures, and no novelty is claimed. Steps 1 to
+4 each have a check below. Ville's inequality, and the law of the direction of a centred Gaussian vector,
+are cited.
 
-Give each arm its own independent sequence of rewards, which the sampling rule reads in order. For one arm, with
-true mean μ, let m and v be the mean and the variance (divisor n) of its first n rewards, and put
+Give each arm its own independent sequence of rewards, which the sampling rule reads in order. For one arm,
+with true mean μ, let m and v be the mean and the variance (divisor n) of its first n rewards, and put
 
     z = (n/2) ln(1 + (m − μ)²/v),        g_n(z) = −(n/2) ln(1 − s + s exp(−2z/n)),        s = n/(n + ρ),
 
@@ -12,8 +13,9 @@ where ρ > 0 is fixed before the data.
 
 1. Let x be the first n rewards less μ. If x is N(0, σ²Σ), its direction u = x/|x| has the density
    det(Σ)^(−1/2) (uᵀΣ⁻¹u)^(−n/2) against the uniform law, whatever σ is. The truth is Σ = I. The alternative
-   Σ = I + 11ᵀ/ρ describes one sequence for all n: add a common N(0, σ²/ρ) shift to every reward. The direction at n
-   determines the earlier ones, so the likelihood ratio M_n is a martingale of mean 1 in their filtration, and
+   Σ = I + 11ᵀ/ρ describes one sequence for all n: add a common N(0, σ²/ρ) shift to every reward. The
+   direction at n determines the earlier ones, so the likelihood ratio M_n is a martingale of mean 1 in
+   their filtration, and
 
        ln M_n = g_n(z) − ½ ln(1 + n/ρ)        for n ≥ 2.
 
@@ -22,15 +24,15 @@ where ρ > 0 is fixed before the data.
    (1 + x) exp(−x). That is δ/(K − 1) at x = h⁻¹(1 + L) − 1. (The product of the two martingales is not used:
    a sampling rule sees the scale, which their filtrations do not.)
 
-3. g_n is concave and increasing, with g_n(0) = 0. So if z_a + z_b > c, then g(z_a) + g(z_b) exceeds the smaller of
-   the two arms' values of g at c.
+3. g_n is concave and increasing, with g_n(0) = 0. So if z_a + z_b > c, then g(z_a) + g(z_b) exceeds the
+   smaller of the two arms' values of g at c.
 
-4. The threshold c is the least number at which both arms' g reach R = x + ½ ln(1 + N_a/ρ) + ½ ln(1 + N_b/ρ), and
-   is infinite if one of them never does.
+4. The threshold c is the least number at which both arms' g reach R = x + ½ ln(1 + N_a/ρ) + ½ ln(1 +
+   N_b/ρ), and is infinite if one of them never does.
 
-5. Fix a best arm b. If an arm a with μ_a ≤ μ_b − ε passes the test against b, the true means lie in the set over which
-   the statistic is an infimum, so z_a + z_b ≥ Z > c. By 3, 4 and 1, E_a + E_b > x. By 2 and a union over the K − 1
-   choices of a, that has probability at most δ.
+5. Fix a best arm b. If an arm a with μ_a ≤ μ_b − ε passes the test against b, the true means lie in the set
+   over which the statistic is an infimum, so z_a + z_b ≥ Z > c. By 3, 4 and 1, E_a + E_b > x. By 2 and a
+   union over the K − 1 choices of a, that has probability at most δ.
 """
 
 import pytest

@@ -15,7 +15,8 @@ _NEWTON_STEPS = 100
 class student_tail_point(Special):
     """The y that ln(1 + T²/ν) exceeds with probability exp(−x), for T Student with ν degrees of freedom.
 
-    It is ln(1 + q²/ν) for the quantile q at level 1 − exp(−x)/2, and stays in range where q or the level would not.
+    It is ln(1 + q²/ν) for the quantile q at level 1 − exp(−x)/2, and stays in range where q or the level
+    would not.
 
     Examples
     --------
@@ -80,8 +81,8 @@ def _tail_point_at(nu: arb, x: arb) -> arb:
 def _log_tail(a: arb, y: arb, log_beta: arb) -> arb:
     """Enclose ln I(a, 1/2) at exp(−y), the regularised incomplete Beta function."""
     rest = -(-y).expm1()
-    # The tail is a known factor times E[1/(1 + rU)], with U of law Beta(1/2, a + 1/2). Expanding in powers of r
-    # errs by less than the first term left out, even where that series diverges.
+    # The tail is a known factor times E[1/(1 + rU)], with U of law Beta(1/2, a + 1/2). Expanding in powers
+    # of r errs by less than the first term left out, even where that series diverges.
     r = 1 / y.expm1()
     small = arb(2) ** -ctx.prec
     total, term = arb(0), arb(1)

@@ -16,10 +16,10 @@ _VOCABULARY = {
         "rate": "% cr ctr cvr pct per percent percentage proportion rate ratio share",
         "sd": "deviation sd std stddev stdev",
         "mean": "average avg mean",
-        "successes": "click clicked clicks conversion conversions converted correct cured events hits opens "
-        "orders passed purchased purchases responded responders signups success successes win wins won",
-        "trials": "attempts count exposures games impressions n observations participants patients plays pulls "
-        "recipients samples sent sessions size subjects total trials users views visitors visits",
+        "successes": "click clicked clicks conversion conversions converted correct cured events hits "
+        "opens orders passed purchased purchases responded responders signups success successes win wins won",
+        "trials": "attempts count exposures games impressions n observations participants patients plays "
+        "pulls recipients samples sent sessions size subjects total trials users views visitors visits",
         "arm": "alternative arm bucket condition dose group headline label model name option treatment variant "
         "variation version",
         "value": "measurement outcome rating response result revenue reward score value y yield",
@@ -40,7 +40,7 @@ def role_of(name: str) -> str | None:
 
 
 def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
-    """Return the column of each role in one of the three layouts, starting from those that the user `named`."""
+    """Return the column of each role in one of the three layouts, given those that the user `named`."""
     chosen = {role: sheet.find(name) for role, name in named.items()}
     if len(set(chosen.values())) < len(chosen):
         raise InputError(f"One column cannot serve twice; got {', '.join(f'--{role}' for role in chosen)}.")
@@ -54,13 +54,14 @@ def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
 
     def choose(role: str, candidates: list[int]) -> None:
         if role not in chosen:
+            candidates = [at for at in candidates if words(sheet.columns[at]) == [role]] or candidates
             chosen[role] = candidates[0] if len(candidates) == 1 else _give_up(sheet, role, candidates)
 
     def numeric(*roles: str | None) -> list[int]:
         return [column for column in free(*roles) if sheet.is_numeric(column)]
 
     def varying(columns: list[int]) -> list[int]:
-        return [column for column in columns if sheet.cells(column).n_unique() > 1]
+        return [column for column in columns if sheet.cells(column).drop_nulls().n_unique() > 1]
 
     if "arm" not in chosen:
         by_name = free("arm")

@@ -127,22 +127,25 @@ def _read_rows(name: str, text: str, header: _Header) -> pl.DataFrame:
     separator, width = header.separator, len(header.names)
     # One spare column catches a row that is too long, which polars would refuse without saying where.
     keys = [str(index) for index in range(width + 1)]
-    body = separator.join(keys) + "\n" + text[header.end :]
+    body = (separator.join(keys) + "\n" + text[header.end :]).encode()
     if f"{separator} " in text[: header.end]:
-        body = body.replace(f'{separator} "', f'{separator}"')
+        body = body.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    cells = pl.col(keys).str.strip_chars()
+    # The fence that closes a table copied from Markdown is no more data than an empty row.
+    has_data = pl.any_horizontal(pl.col(keys[0]) != "```", pl.col(keys[1:]).is_not_null())
     try:
-        frame = pl.read_csv(
-            body.encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
+        frame = (
+            pl.scan_csv(body, separator=separator, infer_schema=False, truncate_ragged_lines=True)
+            .select(pl.when(cells != "").then(cells))
+            .with_row_index(ROW, offset=header.row + 1)
+            .filter(has_data)
+            .collect(engine="streaming")
         )
     except pl.exceptions.PolarsError:
         raise InputError(
             f"{name} has a quotation mark that is not closed. Put such a cell in quotes and double the mark: "
             '"5"" screen".'
         ) from None
-    cells = pl.col(keys).str.strip_chars(" \t\n\u00a0\u202f\u3000\u200b\x00")
-    frame = frame.select(pl.when(cells != "").then(cells)).with_row_index(ROW, offset=header.row + 1)
-    # The fence that closes a table copied from Markdown is no more data than an empty row.
-    frame = frame.filter(pl.any_horizontal(pl.col(keys[0]) != "```", pl.col(keys[1:]).is_not_null()))
     if frame.is_empty():
         raise InputError(f"{name} has a header but no rows of data.")
     spare = frame[keys[-1]].is_not_null()

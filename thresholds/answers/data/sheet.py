@@ -90,7 +90,7 @@ class Sheet:
         return ", ".join(shown) + (", ..." if len(self.columns) > len(shown) else "")
 
     def find(self, name: str) -> int:
-        """Return the position of the column called `name`, whatever its case or padding; ``#3`` is the third."""
+        """Return the position of the column `name`, whatever its case or padding; ``#3`` is the third."""
         if (position := re.fullmatch(r"#([1-9]\d{0,3})", name.strip())) and int(position[1]) <= len(
             self.columns
         ):
@@ -155,10 +155,10 @@ class Sheet:
         if cells.null_count():
             self.refuse(column, cells.is_null(), "where a number is needed. Fill it in or remove the row.")
         head = cells.head(_SAMPLE)
-        if self._decimal != "," and _are_floats(head) and _are_floats(cells):
-            # The usual case needs no pattern matched against every row.
-            if not numerals.fits(head, ",").all() or not cells.str.contains(".", literal=True).any():
-                return cells
+        # The usual case needs no pattern matched against every row.
+        usual = self._decimal != "," and _are_floats(head) and _are_floats(cells)
+        if usual and not (numerals.fits(head, ",").all() and cells.str.contains(".", literal=True).any()):
+            return cells
         tidy = numerals.tidy(cells)
         special = tidy.str.contains(r"^[+-]?(inf|infinity|nan)$")
         fit = {mark: numerals.fits(tidy, mark) | special for mark in self._decimal or _MARKS}

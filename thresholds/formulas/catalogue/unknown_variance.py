@@ -64,7 +64,7 @@ def _mixture(rho: Expr) -> Expr:
     return _infinite_unless(value, *map(_positive, inner.values()))
 
 
-MIXTURE_STUDENTIZED = Threshold(
+MIXTURE_STUDENT = Threshold(
     id="mixture-student",
     title="Mixture, unknown variances",
     expr=_mixture(Rational(5)),
@@ -101,4 +101,4 @@ BOX = Threshold(
     note="Infinite until both arms have about 16 observations, or more at small delta.",
 )
 
-RECORDS = (MIXTURE_STUDENTIZED, STUDENT, BOX)
+RECORDS = (MIXTURE_STUDENT, STUDENT, BOX)
