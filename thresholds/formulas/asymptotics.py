@@ -57,7 +57,7 @@ class _Series:
         for order, coefficient in terms:
             if order > rest:
                 groups.setdefault(order, []).append(coefficient)
-        kept = {}
+        kept: dict[Order, sympy.Expr] = {}
         for order in sorted(groups, reverse=True):
             if len(kept) == _TERMS:
                 return cls(kept, order)

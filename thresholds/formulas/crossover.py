@@ -62,7 +62,7 @@ def crossover(
     Examples
     --------
     >>> crossover("gk", "kk", delta=0.05, K=10).t
-    (2.0938...e+17,)
+    (2.0941...e+17,)
     """
     level, arms = USUAL["delta"].read(delta, "delta"), USUAL["K"].read(K, "K")
     named = share_settings([resolve(first), resolve(second)], settings)

@@ -15,12 +15,15 @@ _LIKE_AN_ID = re.compile(r"(?!(?:delta|pi)\b)[A-Za-z]{2,}(?:[-_ ][A-Za-z]{2,})*"
 
 def resolve(threshold: str | Threshold, settings: Mapping[str, Any] | None = None) -> Threshold:
     """Return the threshold that an id or a formula stands for, with `settings` bound to its symbols."""
+    record = threshold if isinstance(threshold, Threshold) else _read(threshold)
+    return record.bind(**settings) if settings else record
+
+
+def _read(threshold: Any) -> Threshold:
     if isinstance(threshold, sympy.Expr):
-        threshold = Threshold.from_expression(threshold)
-    elif isinstance(threshold, str) and not _LIKE_AN_ID.fullmatch(threshold.strip()):
+        return Threshold.from_expression(threshold)
+    if isinstance(threshold, str) and not _LIKE_AN_ID.fullmatch(threshold.strip()):
         from thresholds.formulas.parser import parse
 
-        threshold = parse(threshold)
-    elif not isinstance(threshold, Threshold):
-        threshold = get(threshold)
-    return threshold.bind(**settings) if settings else threshold
+        return parse(threshold)
+    return get(threshold)

@@ -24,7 +24,7 @@ from thresholds.basics.results import Result
 from thresholds.formulas import printing
 from thresholds.formulas.algebra import expand_logs, rational, substitute
 from thresholds.formulas.evaluation.balls import Evaluation
-from thresholds.formulas.evaluation.digits import plain, to_digits
+from thresholds.formulas.evaluation.digits import patience_for, plain, to_digits
 from thresholds.formulas.evaluation.slopes import Slopes
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.symbols import K, delta
@@ -252,7 +252,8 @@ def _symbolic(threshold: Threshold) -> Split:
 
     def finite_at(anchor: int) -> bool:
         first = _expressions(expr, _start(threshold, anchor))["calibration"]
-        return not first.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo)
+        unreal = any(node.is_extended_real is False for node in first.atoms(sympy.log, sympy.Pow))
+        return not unreal and not first.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo)
 
     anchor = first_finite(threshold, finite_at)
     figures = _expressions(expr, _start(threshold, anchor))
@@ -303,10 +304,11 @@ def _numeric(threshold: Threshold, values: Mapping[str, Any], digits: Number | N
     @cache
     def balls(bits: int) -> dict[str, arb]:
         here = Slopes(point, {"delta": -fmpq(*point["delta"].as_integer_ratio())})
-        betas = [to_ball(e.value(threshold.expr)) for e in (here, Evaluation(paired), Evaluation(points[2]))]
+        evaluations = here, *map(Evaluation, points[1:])
+        beta, two_arms, first = (to_ball(evaluation.value(threshold.expr)) for evaluation in evaluations)
         logs = -to_ball(point["delta"]).log(), to_ball(point["K"] - 1).log()
         slope = to_ball(here.slope(threshold.expr))
-        return {"confidence_slope": slope, **_figures(*betas, *logs)}
+        return {"confidence_slope": slope, **_figures(beta, two_arms, first, *logs)}
 
     def is_zero(name: str) -> bool:
         # Equal points give equal values, with no need for algebra.
@@ -319,10 +321,12 @@ def _numeric(threshold: Threshold, values: Mapping[str, Any], digits: Number | N
         )
         return part == 0 or expand_logs(substitute(part, {k: rational(v) for k, v in point.items()})) == 0
 
+    patience = patience_for(threshold.expr, point)
+
     def figure(name: str) -> Any:
         what = f"The {name.replace('_', ' ')} of {quoted(threshold.id)} at {described(point)}"
         wanted = 17 if digits is None else digits
-        value = to_digits(lambda: balls(ctx.prec)[name], wanted, what, lambda: is_zero(name))
+        value = to_digits(lambda: balls(ctx.prec)[name], wanted, what, lambda: is_zero(name), patience)
         return plain(value) if digits is None else value
 
     figures = {name: figure(name) for name in (*PARTS, "value", "arms_cost", "confidence_slope")}

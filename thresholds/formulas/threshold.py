@@ -17,7 +17,7 @@ from thresholds.formulas import printing
 from thresholds.formulas.algebra import expand_logs, rational, separate_delta, substitute
 from thresholds.formulas.domain import USUAL, Range
 from thresholds.formulas.evaluation.balls import Evaluation, enclose
-from thresholds.formulas.evaluation.digits import Digits, to_digits
+from thresholds.formulas.evaluation.digits import Digits, patience_for, to_digits
 from thresholds.formulas.symbols import variable
 from thresholds.special.arb import precision
 
@@ -199,6 +199,7 @@ class Threshold:
             digits,
             f"The value of {quoted(self.id)} at {described(point)}",
             lambda: expand_logs(substitute(threshold.expr, {k: rational(v) for k, v in point.items()})) == 0,
+            patience_for(threshold.expr, point),
         )
 
     def ball(self, *, bits: int = 128, **values: Any) -> arb:

@@ -66,7 +66,7 @@ def _tangent(c: arb, x: arb, u: arb) -> tuple[arb, arb, arb]:
 
 
 def _minimise(weight: sympy.Rational, x: arb) -> tuple[arb, arb]:
-    """Enclose the minimum and its minimiser, at the exact point `x`."""
+    """Enclose the minimum and its minimiser over the ball `x`: tightly, if that is narrow."""
     if not x >= 0:
         return arb.nan(), arb.nan()
     c = arb(weight.p) / weight.q
@@ -79,8 +79,7 @@ def _minimise(weight: sympy.Rational, x: arb) -> tuple[arb, arb]:
         with precision(bits):
             u = (1 / v).mid()
             _, residual, curvature = _tangent(c, x, u)
-            step = residual / ((1 - u) * curvature * u * u)
-            v = (v + step).mid()
+            v = (v + residual.mid() / ((1 - u) * curvature * u * u)).mid()
     with precision(ladder[0]):
         u = (1 / v).mid()
         if not 0 < 2 * u < 1:
@@ -93,26 +92,32 @@ def _minimise(weight: sympy.Rational, x: arb) -> tuple[arb, arb]:
     return +minimum, +minimiser
 
 
-@cache
-def _polynomial(function: "type[_Minimisation]") -> list[float]:
-    """Fit the smooth rest of `function` as a polynomial in 1/H; see `_Minimisation.floats`."""
-    import numpy as np
-
-    def rest(w: float) -> float:
-        H = 1 / arb(w)
-        x = (H - H.log() - _SHIFT) * function.weight.p / function.weight.q
-        return float(function.ball(x.mid()) - function.growth() * H)
-
-    with precision(96):
-        end = float(1 / h_inverse.ball(arb(_SHIFT)))
-        fit = np.polynomial.Chebyshev.interpolate(np.vectorize(rest), _DEGREE, domain=[0, end])
-    return fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
-
-
 class _Minimisation(_OnHalfLine):
     #: The constant c in g.
     weight: ClassVar[sympy.Rational]
     growth: ClassVar[Callable[[], float]]
+
+    @classmethod
+    def _enclose(cls, x: arb, which: int) -> arb:
+        if x.rel_accuracy_bits() > max(40, ctx.prec // 2):
+            return _minimise(cls.weight, x)[which]
+        return monotone(lambda point: _minimise(cls.weight, point)[which], x)
+
+    @classmethod
+    @cache
+    def _polynomial(cls) -> list[float]:
+        """Fit the smooth rest of the function as a polynomial in 1/H; see `floats`."""
+        import numpy as np
+
+        def rest(w: float) -> float:
+            H = 1 / arb(w)
+            x = (H - H.log() - _SHIFT) * cls.weight.p / cls.weight.q
+            return float(cls.ball(x.mid()) - cls.growth() * H)
+
+        with precision(96):
+            end = float(1 / h_inverse.ball(arb(_SHIFT)))
+            fit = np.polynomial.Chebyshev.interpolate(np.vectorize(rest), _DEGREE, domain=[0, end])
+        return fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
 
     @classmethod
     def floats(cls, xp: Any, x: Any) -> Any:
@@ -121,7 +126,7 @@ class _Minimisation(_OnHalfLine):
         H = h_inverse.floats(xp, x * (cls.weight.q / cls.weight.p) + _SHIFT)
         w = 1.0 / H
         total = 0.0
-        for coefficient in _polynomial(cls):
+        for coefficient in cls._polynomial():
             total = total * w + coefficient
         return xp.where(x >= 0, total + cls.growth() * H, float("nan"))
 
@@ -133,7 +138,7 @@ class _Minimiser(_Minimisation):
 
     @classmethod
     def ball(cls, x: arb) -> arb:
-        return monotone(lambda point: _minimise(cls.weight, point)[1], x)
+        return cls._enclose(x, 1)
 
     @classmethod
     def expansion(cls, x: sympy.Expr) -> sympy.Expr:
@@ -154,7 +159,7 @@ class _Minimum(_Minimisation):
 
     @classmethod
     def ball(cls, x: arb) -> arb:
-        return monotone(lambda point: _minimise(cls.weight, point)[0], x)
+        return cls._enclose(x, 0)
 
     @classmethod
     def expansion(cls, x: sympy.Expr) -> sympy.Expr:

@@ -134,7 +134,7 @@ class Evaluation:
             result = _STEPS[expr.func](*args)
             return result if isinstance(result, arb) else fmpq(result)
         if isinstance(expr, Special):
-            definition = unfolded(type(expr), len(args))
+            definition = unfolded(expr.func, len(args))
             if definition is not None:
                 return Evaluation({f"x{i}": arg for i, arg in enumerate(args)}).value(definition)
             return expr.ball(*map(to_ball, args))

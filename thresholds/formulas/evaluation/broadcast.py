@@ -43,8 +43,8 @@ class Broadcast:
         threshold, given = self._threshold.arguments(values)
         if threshold is not self._threshold:
             return threshold(**given)
-        result = self._arrays(given)
-        return result if result.ndim else float(result)
+        array = self._arrays(given)
+        return array if array.ndim else float(array)
 
     def _scalar(self, values: dict[str, Any]) -> float:
         """Return the value at ordinary Python numbers. Anything else gives NaN, or raises."""

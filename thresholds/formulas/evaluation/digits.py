@@ -1,10 +1,12 @@
 """Values to any number of digits, each of them right: the precision rises until a ball confirms them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import mpmath
+import sympy
 from flint import arb
 
 from thresholds.basics.errors import DomainError
@@ -12,8 +14,6 @@ from thresholds.basics.numbers import Number, whole
 from thresholds.special.arb import precision, to_mpf
 
 MAX_DIGITS = 10_000
-#: The most bits that cancellation may cost before a value is refused.
-MAX_LOST_BITS = 40_000
 
 
 class Digits(mpmath.mpf):
@@ -45,12 +45,19 @@ def _decimal(value: mpmath.mpf, digits: int) -> str:
     return mpmath.libmp.to_str(value._mpf_, digits, strip_zeros=False).replace(".e", "e").rstrip(".")
 
 
+def patience_for(expr: sympy.Expr, point: Mapping[str, Fraction]) -> int:
+    """Return the bits that cancellation may cost: 4096, and four times those of the longest number."""
+    numbers = [*point.values(), *expr.atoms(sympy.Rational), Fraction(1)]
+    return 4096 + 4 * max(max(abs(x.numerator), x.denominator).bit_length() for x in numbers)
+
+
 def to_digits(
-    enclosure: Callable[[], arb], digits: Number, what: str, is_zero: Callable[[], bool] = lambda: False
+    enclosure: Callable[[], arb], digits: Number, what: str, is_zero: Callable[[], bool], patience: int
 ) -> Digits:
     """Return the number that `enclosure` encloses at any precision, to `digits` significant digits.
 
     No ball can show that a difference is exactly zero: `is_zero` is asked once, if one seems to be.
+    The value is refused once cancellation has cost more than `patience` bits.
     """
     wanted = whole(digits, "digits", 1, MAX_DIGITS)
     needed = math.ceil(wanted * math.log2(10)) + 16
@@ -71,9 +78,9 @@ def to_digits(
             asked = True
             if is_zero():
                 return Digits(mpmath.mpf(0), wanted)
-        if extra >= MAX_LOST_BITS:
+        if extra >= patience:
             break
-        extra = min(4 * extra, MAX_LOST_BITS)
+        extra = min(4 * extra, patience)
     if ball.is_finite() and ball.contains(0):
         size = ball.abs_upper().str(1, radius=False)
         raise DomainError(f"{what} cannot be told from zero: it is below {size} in size. Simplify it.")

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from thresholds.formulas.algebra import separate_delta
 from thresholds.formulas.evaluation.balls import RELATIONS, enclose
+from thresholds.formulas.symbols import delta
 from thresholds.special.arb import precision
 from thresholds.special.function import SCALAR, Special
 from thresholds.special.lambert import h_inverse
@@ -36,9 +37,9 @@ class Program:
 
     def __init__(self, expr: sympy.Basic, names: Sequence[str]) -> None:
         self.names = tuple(names)
-        self._expr = separate_delta(expr)
-        self.scalar = _Steps(self._expr, self.names, SCALAR).run
-        self._array = _Steps(self._expr, self.names, np).run
+        self._expr, separated = expr, separate_delta(expr)
+        self.scalar = _Steps(separated, self.names, SCALAR).run
+        self._array = _Steps(separated, self.names, np).run
 
     def __call__(self, *args: NDArray[np.float64]) -> NDArray[np.float64]:
         """Evaluate with broadcasting. Outside the domain, and on overflow, values are NaN or infinite."""
@@ -46,12 +47,20 @@ class Program:
         with np.errstate(all="ignore"):
             if result.size > BLOCK and all(np.size(arg) in (1, result.size) for arg in args):
                 flat, columns = result.reshape(-1), [np.ravel(arg) for arg in args]
+                levels = dict(zip(self.names, columns, strict=True)).get("delta")
+                ordinary = levels is not None and levels.min() > 1e-100 and levels.max() <= 0.5
+                run = self._as_written if ordinary else self._array
                 for start in range(0, flat.size, BLOCK):
                     part = slice(start, start + BLOCK)
-                    flat[part] = self._array(*(c[0] if c.size == 1 else c[part] for c in columns))
+                    flat[part] = run(*(c[0] if c.size == 1 else c[part] for c in columns))
             else:
                 result[...] = self._array(*args)
         return result
+
+    @cached_property
+    def _as_written(self) -> Callable[..., Any]:
+        """Steps that leave δ inside its logarithm: quicker, and as accurate while δ is ordinary."""
+        return _Steps(self._expr, self.names, np).run
 
 
 @lru_cache(maxsize=256)
@@ -154,7 +163,7 @@ class _Steps:
         constant, terms = _constant_and_rest(expr)
         if constant == -1 and len(terms) == 1 and terms[0].func is sympy.exp:
             return self._call(self._xp.expm1, *terms[0].args)
-        added = [term for term in terms if term.as_coeff_Mul()[0] != -1] + ([constant] if constant else [])
+        added = ([constant] if constant else []) + [term for term in terms if term.as_coeff_Mul()[0] != -1]
         total = self._fold(operator.add, added or [constant])
         for term in terms:
             if term not in added:
@@ -174,6 +183,13 @@ class _Steps:
 
 def _constant_and_rest(expr: sympy.Expr) -> tuple[sympy.Expr, list[sympy.Expr]]:
     rest = [arg for arg in expr.args if arg.free_symbols]
+    # K and δ are most often scalars: combined first, they cost no pass over an array.
+    rest.sort(
+        key=lambda arg: (
+            {symbol.name for symbol in arg.free_symbols} - {"K", "delta"} != set(),
+            arg.has(delta),
+        )
+    )
     return expr.func(*(arg for arg in expr.args if not arg.free_symbols)), rest
 
 

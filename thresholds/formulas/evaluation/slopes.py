@@ -53,7 +53,7 @@ class Slopes(Evaluation):
             extreme = to_ball(self.value(expr))
             return self._either([arg for arg in expr.args if to_ball(self.value(arg)).overlaps(extreme)])
         inner = Slopes({f"x{i}": arg for i, arg in enumerate(args)}, {f"x{i}": r for i, r in moving.items()})
-        if isinstance(expr, Special) and (definition := unfolded(type(expr), len(args))) is not None:
+        if isinstance(expr, Special) and (definition := unfolded(expr.func, len(args))) is not None:
             return inner.slope(definition)
         return sum(rate * inner.value(_partial(expr.func, len(args), i)) for i, rate in moving.items())
 

@@ -100,8 +100,7 @@ def _render_split(splits: "Splits") -> None:
     from thresholds.formulas.threshold import described
 
     results = splits.results
-    at = {name: results[0].at[name] for name in ("t", "N_a", "N_b", "delta", "K") if name in results[0].at}
-    say(f"At {described(at)}:")
+    say(f"At {described(results[0].at)}:")
     say()
     table(
         ("threshold", "value", "cost of K-1", "cost of 1/delta", "proved for"),
