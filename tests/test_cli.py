@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from thresholds.presentation.cli.app import build, run
+
+POINT = ["--t", "1000", "--delta", "0.05", "-K", "10"]
+COMMANDS = [command.name for command in build().registered_commands]
+
+
+def answer(capsys, *arguments):
+    assert run([*arguments, "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_eval_gives_a_number_or_decimal_digits(capsys):
+    assert answer(capsys, "eval", "kk", *POINT)["value"] == 35.464135583387495
+    digits = answer(capsys, "eval", "kk", *POINT, "--digits", "40")["value"]
+    assert digits == "35.46413558338749556001774942369024231310"
+
+
+def test_eval_reads_a_formula_and_its_settings(capsys):
+    result = answer(capsys, "eval", r"\ln(k_1 n)", "--set", "n=t", "--set", "k_1=0.5", "--t", "2")
+    assert result["value"] == 0
+    assert result["guarantee"] == "no guarantee"
+    assert "k_1" in result["reading"]
+
+
+def test_split_has_the_promised_keys(capsys):
+    results = answer(capsys, "split", "gk", "kk", *POINT)["results"]
+    assert [result["threshold"] for result in results] == ["garivier-kaufmann", "kaufmann-koolen"]
+    assert results[0]["parts"]["interaction"] == 0
+    assert results[0]["confidence_slope"] == 1
+    assert results[1]["arms_cost"] == pytest.approx(3.558307212656981, rel=1e-14)
+
+
+def test_split_fits_eighty_columns_and_plots(capsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert run(["split", *POINT]) == 0
+    assert max(map(len, capsys.readouterr().out.splitlines())) <= 80
+    assert run(["split", "gk", *POINT, "--plot", str(tmp_path / "parts.png")]) == 0
+    assert (tmp_path / "parts.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_show_expands_every_record(capsys):
+    for record in answer(capsys, "list")["thresholds"]:
+        shown = answer(capsys, "show", record["id"], "--expand")
+        assert shown["formula"] == record["formula"]
+        assert shown["expanded"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ("eval kk --t 10 --delta 95 -K 3", "pass 0.05"),
+        ("eval kk --t 10 --delta nan -K 3", "pass 0.05"),
+        ("split --t 10 --delta 0.1 -K 1", "number of arms"),
+        ("split --t 10 --delta 0.1 -K 2.5", "whole number"),
+        ("split --t 1 --delta 0.1 -K 2", "needs two"),
+        ("split --t 10 -K 2", "--delta"),
+        ("split gk --t 10 --delta 0.1 -K 2 --plot parts.txt", ".png"),
+        ("split gk --t 10 --delta 0.1 -K 2 --plot no/such/folder/parts.png", "Check the path"),
+        ("show kaufman-kolen", "Did you mean kaufmann-koolen?"),
+        ("eval gk-counts --t 10 --delta 0.1 -K 2", "--counts"),
+        ("eval gk --t 10 --delta 0.1 -K 2 --digits 0", "nearest allowed is 1"),
+        ("eval gk --t 10 --set t=10 --delta 0.1 -K 2", "given twice"),
+        ("crossover gk kk", "--help"),
+        ("spilt", "--help"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_two(capsys, arguments, remedy):
+    assert run(arguments.split()) == 2
+    out, err = capsys.readouterr()
+    assert not out
+    assert remedy in err
+    assert err.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_help_has_an_example_and_json(capsys, command):
+    assert run([command, "--help"]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert "Example" in text
+    assert f"thresholds {command}" in text.partition("Example")[2]
+    assert "--json" in text
+
+
+def test_importing_and_building_the_commands_loads_nothing_heavy():
+    code = (
+        "import sys, thresholds; from thresholds.presentation.cli.app import build; build();"
+        "print([m for m in ('sympy', 'numpy', 'numba', 'scipy', 'polars') if m in sys.modules])"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
