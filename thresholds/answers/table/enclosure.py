@@ -1,0 +1,217 @@
+"""Rigorous bounds on an expression over a whole batch of points or boxes.
+
+Arithmetic, logarithms and exponentials run on arrays of intervals. Arb takes any other function, and any
+part that depends only on the short axes, once for each distinct argument.
+"""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from fractions import Fraction
+from functools import cache, lru_cache, reduce
+
+import numpy as np
+import sympy
+from flint import arb
+from numpy.typing import NDArray
+
+from thresholds.answers.table import intervals
+from thresholds.answers.table.grids import Batch, Coordinate, pick, shape_of
+from thresholds.answers.table.intervals import Interval
+from thresholds.formulas.algebra import separate_delta
+from thresholds.formulas.evaluation.balls import Evaluation, enclose
+from thresholds.formulas.symbols import variable
+from thresholds.special.arb import float_above, float_below, hull, precision
+from thresholds.special.function import Special
+
+BITS = 64
+
+_FOLDS: dict[type, Callable[[Interval, Interval], Interval]] = {
+    sympy.Add: intervals.add,
+    sympy.Mul: intervals.multiply,
+    sympy.Min: intervals.minimum,
+    sympy.Max: intervals.maximum,
+}
+_MAPS: dict[type, Callable[[Interval], Interval]] = {
+    sympy.log: intervals.log,
+    sympy.exp: intervals.exp,
+    sympy.Abs: intervals.absolute,
+    sympy.floor: lambda x: Interval(np.floor(x.low), np.floor(x.high)),
+    sympy.ceiling: lambda x: Interval(np.ceil(x.low), np.ceil(x.high)),
+}
+_SMOOTH = (sympy.Add, sympy.Mul, sympy.Pow, sympy.log, sympy.exp)
+
+
+@lru_cache(maxsize=4096)
+def names_in(node: sympy.Basic) -> frozenset[str]:
+    """Return the names of the symbols in `node`."""
+    return frozenset([node.name]) if node.is_Symbol else frozenset().union(*map(names_in, node.args))
+
+
+@lru_cache(maxsize=64)
+def _prepared(expr: sympy.Expr) -> sympy.Expr:
+    """Unfold the functions that have a definition, and keep a tiny δ out of products."""
+
+    def unfolded(call: Special) -> sympy.Expr:
+        definition = call.definition(*call.args)
+        return call if definition is None else _prepared(definition)
+
+    return separate_delta(expr.replace(lambda node: isinstance(node, Special), unfolded))
+
+
+def _on_arrays(node: sympy.Basic) -> bool:
+    return (
+        node.is_Symbol or node.is_Pow or node.func in _FOLDS or (node.func in _MAPS and len(node.args) == 1)
+    )
+
+
+def arb_parts(expr: sympy.Expr) -> set[sympy.Expr]:
+    """Return the parts of `expr` that only Arb can evaluate."""
+
+    def visit(node: sympy.Expr) -> set[sympy.Expr]:
+        return set().union(*map(visit, node.args)) if _on_arrays(node) else {node}
+
+    return visit(_prepared(expr))
+
+
+@lru_cache(maxsize=16)
+def _slopes(expr: sympy.Expr, names: tuple[str, ...]) -> list[sympy.Expr] | None:
+    """Return the partial derivatives, if `expr` is smooth in these variables wherever it is finite."""
+    moving = (node for node in sympy.preorder_traversal(expr) if not names_in(node).isdisjoint(names))
+    if all(node.is_Symbol or node.func in _SMOOTH for node in moving):
+        return [expr.diff(variable(name)) for name in names]
+    return None
+
+
+class Enclosure:
+    """Bounds expressions where `conditions` hold. `short` names the variables that take few values."""
+
+    def __init__(self, conditions: Sequence[sympy.Basic], short: Collection[str]) -> None:
+        self.conditions = conditions
+        self.short = frozenset(short)
+        #: How many points or boxes Arb has been asked about.
+        self.arb_calls = 0
+        self.ball_ends = lru_cache(maxsize=2**16)(self._ball_ends)
+
+    def bounds(self, exprs: Sequence[sympy.Expr], batch: Batch) -> list[Interval]:
+        """Enclose each expression over each element of the batch.
+
+        Both ends are +∞ where the expression is, and NaN where it may be undefined or floats cannot tell.
+        """
+        with np.errstate(all="ignore"):
+            sweep = _Sweep(self, batch)
+            results = [sweep.centred(_prepared(expr)) for expr in exprs]
+            allowed = reduce(np.logical_and, map(sweep.holds, self.conditions), np.ones(1, bool))
+            if allowed.all():
+                return results
+            return [Interval(*(np.where(allowed, end, np.nan) for end in result)) for result in results]
+
+    def over(self, expr: sympy.Expr, batch: Batch) -> Interval:
+        """Enclose one expression over a flat batch, letting Arb try wherever floats overflow or meet +∞."""
+        low, high = (np.array(np.broadcast_to(end, shape_of(batch))) for end in self.bounds([expr], batch)[0])
+        unknown = np.isnan(high - np.minimum(low, 0))
+        if unknown.any():
+            guarded = sympy.Piecewise((expr, sympy.And(*self.conditions)), (sympy.nan, True), evaluate=False)
+            low[unknown], high[unknown] = _Sweep(self, pick(batch, unknown)).by_arb(guarded)
+        return Interval(low, high)
+
+    def _ball_ends(
+        self, node: sympy.Basic, box: tuple[tuple[str, Fraction | int, int | None], ...]
+    ) -> tuple[float, float]:
+        self.arb_calls += 1
+        with precision(BITS):
+            values = {name: a if b in (None, a) else hull(arb(a), arb(b)) for name, a, b in box}
+            if not isinstance(node, sympy.Expr):
+                return (1.0, 1.0) if Evaluation(values).truth(node) else (0.0, 0.0)
+            ball = enclose(node, values)
+            low, high = float_below(ball), float_above(ball)
+        return (low, high) if low == math.inf or math.isfinite(high - low) else (math.nan, math.nan)
+
+
+class _Sweep:
+    """One batch, with each shared part of the expressions worked out once."""
+
+    def __init__(self, enclosure: Enclosure, batch: Batch) -> None:
+        self._enclosure = enclosure
+        self._batch = batch
+        self.value = cache(self._value)
+        self._distinct = cache(self._distinct_boxes)
+
+    def centred(self, expr: sympy.Expr) -> Interval:
+        """Enclose `expr`, over boxes also by the mean value theorem, which sees through cancellation."""
+        plain = self.value(expr)
+        boxes = {name: (key.first, key.last) for name, key in self._batch.items() if key.last is not None}
+        slopes = _slopes(expr, tuple(boxes)) if boxes else None
+        if slopes is None:
+            return plain
+        middles = {name: (first + last) // 2 for name, (first, last) in boxes.items()}
+        centre = self._batch | {name: Coordinate(middle) for name, middle in middles.items()}
+        total = _Sweep(self._enclosure, centre).value(expr)
+        for slope, middle, (first, last) in zip(slopes, middles.values(), boxes.values(), strict=True):
+            reach = Interval((first - middle).astype(float), (last - middle).astype(float))
+            total = intervals.add(total, intervals.multiply(self.value(slope), reach))
+        # A finite plain enclosure is what shows the expression to be smooth on the box.
+        low = np.where(total.low > plain.low, total.low, plain.low)
+        return Interval(low, np.where(total.high < plain.high, total.high, plain.high))
+
+    def holds(self, condition: sympy.Basic) -> NDArray[np.bool_]:
+        """Return where `condition` is certain."""
+        if isinstance(condition, sympy.And | sympy.Or):
+            both = np.logical_and if isinstance(condition, sympy.And) else np.logical_or
+            return reduce(both, map(self.holds, condition.args))
+        if not condition.is_Relational or names_in(condition) <= self._enclosure.short:
+            return self.by_arb(condition).low > 0
+        left, right = (self.value(_prepared(side)) for side in condition.args)
+        less, more = left.high < right.low, left.low > right.high
+        at_most, at_least = left.high <= right.low, left.low >= right.high
+        return {
+            "<": less,
+            ">": more,
+            "<=": at_most,
+            ">=": at_least,
+            "==": at_most & at_least,
+            "!=": less | more,
+        }[condition.rel_op]
+
+    def by_arb(self, node: sympy.Basic) -> Interval:
+        """Ask Arb about each distinct value of the variables in `node`."""
+        boxes, inverse = self._distinct(names_in(node))
+        ends = np.array([self._enclosure.ball_ends(node, box) for box in boxes])
+        return Interval(ends[inverse, 0], ends[inverse, 1])
+
+    def _distinct_boxes(self, names: frozenset[str]) -> tuple[list[tuple], NDArray[np.intp]]:
+        keys = {name: self._batch[name] for name in sorted(names)}
+        code = np.zeros(1, np.intp)
+        for ends in (ends for key in keys.values() for ends in (key.first, key.last) if ends is not None):
+            code = np.unique(code * ends.size + np.unique(ends, return_inverse=True)[1], return_inverse=True)[
+                1
+            ]
+        chosen = np.unravel_index(np.unique(code, return_index=True)[1], code.shape)
+        columns = []
+        for name, key in pick(keys, chosen).items():
+            firsts = key.first.tolist() if key.labels is None else [*map(key.value, key.first)]
+            lasts = [None] * len(firsts) if key.last is None else key.last.tolist()
+            columns.append([(name, first, last) for first, last in zip(firsts, lasts, strict=True)])
+        return list(zip(*columns, strict=True)) or [()], code
+
+    def _value(self, node: sympy.Expr) -> Interval:
+        if names_in(node) <= self._enclosure.short or not _on_arrays(node):
+            return self.by_arb(node)
+        if node.is_Symbol:
+            key = self._batch[node.name]
+            if key.labels is not None:
+                nearest = key.labels.nearest[key.first]
+                return intervals.outward(nearest, nearest)
+            low = key.first.astype(float)
+            return Interval(low, low if key.last is None else key.last.astype(float))
+        if node.is_Pow:
+            return self._power(self.value(node.base), node.exp)
+        args = [self.value(arg) for arg in node.args]
+        if node.func in _MAPS:
+            return _MAPS[node.func](*args)
+        # Small arrays first, so that few operations run at the batch's full size.
+        return reduce(_FOLDS[node.func], sorted(args, key=lambda arg: arg.low.size))
+
+    def _power(self, base: Interval, exponent: sympy.Expr) -> Interval:
+        if exponent.is_Rational and exponent.q <= 2 and 0 < abs(exponent.p) <= 64:
+            return intervals.power(base if exponent.q == 1 else intervals.sqrt(base), int(exponent.p))
+        return intervals.exp(intervals.multiply(self.value(exponent), intervals.log(base)))

@@ -1,0 +1,160 @@
+"""Somebody's table, read for checking: which column is which, and every number exactly."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from thresholds.answers.data.delimited import MAX_CHARACTERS, read_sheet
+from thresholds.answers.data.sheet import Sheet, words
+from thresholds.answers.table.grids import MAX_FRACTIONS, MAX_WHOLE, Axis, Coordinate, axis_of
+from thresholds.answers.table.intervals import Floats
+from thresholds.answers.table.result import FORMAT, VERSION, record_path
+from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.numbers import exact
+
+# Names are compared without case, spaces or punctuation. A bare "n" is left out: it may count one arm or all.
+_NAMES = {
+    "t": ("t", "totalsamples"),
+    "N_a": ("na", "leadercount"),
+    "N_b": ("nb", "rivalcount"),
+    "delta": ("delta", "δ"),
+    "K": ("k", "arms"),
+    "value": ("value", "threshold", "beta", "β"),
+    "z": ("z", "zscore"),
+}
+_NAMES |= {
+    f"{key}_{end}": tuple(_NAMES[key][0] + word for word in spellings)
+    for key in ("t", "N_a", "N_b")
+    for end, spellings in (("from", ("from", "min", "start")), ("to", ("to", "max", "end")))
+}
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A column of entries: as written, and as the nearest floats."""
+
+    texts: pl.Series
+    nearest: Floats
+
+
+def read_table(path: str | os.PathLike[str], decimal: str | None) -> tuple[Sheet, dict[str, Any] | None]:
+    """Return the rows of a CSV or JSON file, and its record if it is a JSON table of ours."""
+    if Path(path).suffix.lower() != ".json":
+        return read_sheet(path, decimal=decimal), None
+    content = _load_json(path)
+    record = _checked(content, path)
+    rows = content.get("rows", content.get("data", content)) if isinstance(content, dict) else content
+    columns: Any = None
+    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+        columns = {name: [row.get(name) for row in rows] for name in rows[0]}
+    elif isinstance(rows, dict) and rows and all(isinstance(column, list | dict) for column in rows.values()):
+        columns = {name: [*each.values()] if isinstance(each, dict) else each for name, each in rows.items()}
+    if not columns:
+        raise InputError(
+            f'{os.fspath(path)} holds no rows. It needs a list of objects such as {{"t": 10, "value": 8.1887}}, '
+            'bare or under "rows", or an object of columns.'
+        )
+    sheet = Sheet.from_columns(columns, decimal or ".")
+    sheet.name = os.fspath(path)
+    return sheet, record
+
+
+def record_beside(path: str | os.PathLike[str]) -> dict[str, Any] | None:
+    """Return the record that was written beside a CSV file, if there is one."""
+    beside = record_path(path)
+    return _checked(_load_json(beside), beside) if beside.is_file() else None
+
+
+def _load_json(path: str | os.PathLike[str]) -> Any:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(f"{os.fspath(path)} is larger than 1 GiB. Check it in parts.")
+        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+    except OSError as error:
+        raise InputError(f"Cannot read {os.fspath(path)}: {error.strerror}. Check the path.") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{os.fspath(path)} is not JSON in UTF-8: {error}. Save it again.") from None
+
+
+def _checked(content: Any, path: str | os.PathLike[str]) -> dict[str, Any] | None:
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        return None
+    if content.get("version") != str(VERSION):
+        raise InputError(
+            f"{os.fspath(path)} has format version {quoted(content.get('version'))}, and only {VERSION} can be "
+            "read. Upgrade thresholds."
+        )
+    return (
+        content
+        if isinstance(content.get("threshold"), str) and isinstance(content.get("set"), dict)
+        else None
+    )
+
+
+def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
+    """Return the position of each column that has a role, starting from those that the user `named`."""
+    for role in named:
+        if role not in _NAMES:
+            raise InputError(f"a column's role must be one of {', '.join(_NAMES)}; got {quoted(role)}.")
+    roles = {role: sheet.find(name) for role, name in named.items()}
+    free = {at: "".join(words(name)) for at, name in enumerate(sheet.columns) if at not in roles.values()}
+    for role, spellings in _NAMES.items():
+        found = [at for at, name in free.items() if name in spellings]
+        if role not in roles and len(found) > 1:
+            raise InputError(
+                f"{sheet.name}: {' and '.join(map(sheet.title, found[:2]))} may both be {role}. "
+                f"Choose one, as in --column '{role}=#{found[0] + 1}'."
+            )
+        if found:
+            roles.setdefault(role, found[0])
+    if "value" not in roles and "z" not in roles:
+        raise InputError(
+            f"{sheet.name}: cannot tell which column holds the entries. Its columns are {sheet.listing()}. "
+            "Name it: --column value=NAME."
+        )
+    return roles
+
+
+def read_key(sheet: Sheet, column: int, name: str) -> tuple[Coordinate, Axis]:
+    """Return a column of one variable's values, and the axis that spans them."""
+    cells = sheet.cells(column)
+    if cells.null_count() or not cells.str.contains("/", literal=True).any():
+        cells = sheet.numerals(column, whole=name != "delta")
+    integers = cells.str.replace(r"\.0*$", "").cast(pl.Int64, strict=False)
+    if not integers.null_count() and integers.is_between(-MAX_WHOLE, MAX_WHOLE).all():
+        values = integers.to_numpy()
+        return Coordinate(values), Axis(name, np.unique(values))
+    distinct = cells.unique(maintain_order=True).to_list()
+    if len(distinct) > MAX_FRACTIONS:
+        raise InputError(
+            f"{sheet.name}: {name} may take {MAX_FRACTIONS:,} values that are not written as whole numbers; "
+            f"got {len(distinct):,}. Check the table in parts."
+        )
+    numbers = []
+    for text in distinct:
+        try:
+            numbers.append(exact(text, name))
+        except InputError:
+            sheet.refuse(column, cells == text, "not a finite number. Correct it or remove the row.")
+    axis = axis_of(name, numbers)
+    position = {axis.value(index): index for index in range(len(axis))}
+    codes = [int(number) if axis.whole else position[number] for number in numbers]
+    first = cells.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
+    return Coordinate(first, labels=None if axis.whole else axis), axis
+
+
+def read_entries(sheet: Sheet, column: int) -> Entries:
+    """Return a column of entries, which may hold ``inf``."""
+    texts = sheet.numerals(column)
+    nearest = texts.cast(pl.Float64, strict=False)
+    if (bad := (nearest.is_nan() | (nearest < -1e300)).fill_null(True)).any():
+        sheet.refuse(column, bad, "not a number. Correct it, or write inf where stopping is not allowed.")
+    return Entries(texts, nearest.to_numpy())

@@ -1,0 +1,187 @@
+"""The `table` command: write a lookup table, or check one."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from thresholds.basics.errors import InputError
+from thresholds.basics.progress import Progress
+from thresholds.presentation.cli import output
+from thresholds.presentation.cli.options import Json, Settings, read_settings
+
+if TYPE_CHECKING:
+    from thresholds.answers.table import Table, Verification
+
+_SHOWN = 20
+_STATUS = {"safe": 0, "unsafe": 1, "undecided": 3}
+
+
+def _text(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    return typer.Option(*names, metavar=metavar, help=help)
+
+
+def table(
+    threshold: Annotated[
+        str | None, typer.Argument(metavar="THRESHOLD", help="An id from `thresholds list`, or a formula.")
+    ] = None,
+    t: Annotated[
+        str | None, _text("--t", "-t", metavar="GRID", help="Samples so far, over all arms.")
+    ] = None,
+    counts: Annotated[
+        str | None, _text("--counts", metavar="GRID", help="Each arm's count, for a count form.")
+    ] = None,
+    rival_counts: Annotated[
+        str | None,
+        _text("--rival-counts", metavar="GRID", help="The rival's, if not the same as the leader's."),
+    ] = None,
+    delta: Annotated[
+        str | None, _text("--delta", metavar="GRID", help="The chance of a wrong answer.")
+    ] = None,
+    arms: Annotated[str | None, _text("-K", "--K", metavar="GRID", help="The number of arms.")] = None,
+    settings: Settings = None,
+    decimals: Annotated[
+        str | None, _text("--decimals", metavar="N", help="From 0 to 12; by default 4.")
+    ] = None,
+    tolerance: Annotated[
+        str | None,
+        _text("--tolerance", metavar="X", help="Make a step table, at most X above the threshold."),
+    ] = None,
+    z: Annotated[bool, typer.Option("--z", help="Add the z-score sqrt(2 beta).")] = False,
+    parts: Annotated[bool, typer.Option("--parts", help="Add the five parts of the split.")] = False,
+    path: Annotated[
+        Path | None,
+        _text("-o", "--output", metavar="FILE", help="A .csv, .json, .md, .tex, .npy, .sql, .h or .py."),
+    ] = None,
+    format: Annotated[
+        str | None,
+        _text("--format", metavar="NAME", help="csv, json, markdown, latex, numpy, sql, c or python."),
+    ] = None,
+    label: Annotated[
+        str | None, _text("--label", metavar="TEXT", help="A caption, kept in the record.")
+    ] = None,
+    name: Annotated[
+        str | None, _text("--name", metavar="NAME", help="The SQL table, and the prefix in C.")
+    ] = None,
+    verify: Annotated[
+        Path | None,
+        _text("--verify", metavar="FILE", help="List the entries of a CSV or JSON that are too small."),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        _text("--column", metavar="ROLE=NAME", help="With --verify: name a column, as in t=samples."),
+    ] = None,
+    decimal: Annotated[
+        str | None, _text("--decimal", metavar="MARK", help="With --verify: the decimal mark, if in doubt.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a table of thresholds rounded up, or check one.
+
+    A GRID is numbers and inclusive ranges, joined by commas: 2:1000, 2:1000:10 (a step), 10:1e6:x10 (a factor)
+    or 10:1e6:log50 (50 log-spaced points). Without -o the table is printed.
+
+    Example: thresholds table gk --t 2:1000 --delta 0.05,0.01 -K 2,10 -o gk.csv
+
+    Example: thresholds table kk --t 2:1e9 --delta 0.05 -K 10 --tolerance 0.01 -o kk.h
+
+    Example: thresholds table gk --verify gk.csv
+    """
+    from thresholds.answers import table as tables
+
+    making = {"--t": t, "--counts": counts, "--rival-counts": rival_counts, "--decimals": decimals}
+    making |= {"--tolerance": tolerance, "--format": format, "--label": label, "--name": name}
+    unused = (
+        {**making, "--z": z, "--parts": parts, "-o": path}
+        if verify
+        else {"--column": columns, "--decimal": decimal}
+    )
+    for flag, value in unused.items():
+        if value:
+            raise InputError(f"{flag} has no use {'with' if verify else 'without'} --verify. Leave it out.")
+
+    if verify:
+        if malformed := [pair for pair in columns or () if "=" not in pair]:
+            raise InputError(
+                f"--column takes ROLE=NAME; got {malformed[0]!r}. Write it like --column t=samples."
+            )
+        with output.progress_bar("Checking") as progress:
+            found = tables.verify_table(
+                verify,
+                threshold,
+                delta=delta,
+                K=arms,
+                columns=dict(pair.split("=", 1) for pair in columns or ()),
+                settings=read_settings(settings),
+                decimal=decimal,
+                listed=tables.verify.LISTED if as_json else _SHOWN,
+                progress=progress,
+            )
+        output.emit(found, as_json, _report)
+        raise typer.Exit(_STATUS[found.verdict])
+
+    if threshold is None:
+        raise InputError("table needs a threshold. Name one, as in: table gk --t 2:1000 --delta 0.05 -K 10.")
+    if rival_counts and not counts:
+        raise InputError("--rival-counts needs --counts, the leader's. Pass both.")
+    if path:
+        format = tables.result.format_of(path, format)
+    elif format == "numpy" or (as_json and format not in (None, "json")):
+        raise InputError(f"the {format} format cannot be printed{' with --json' * as_json}. Pass -o FILE.")
+    with output.progress_bar("Tabulating") as progress:
+        made = tables.table(
+            threshold,
+            t=t,
+            counts=counts and (counts, rival_counts or counts),
+            delta=delta,
+            K=arms,
+            decimals=decimals,
+            tolerance=tolerance,
+            z=z,
+            parts=parts,
+            settings=read_settings(settings),
+            label=label or "",
+            name=name or "threshold",
+            progress=progress,
+        )
+        if not path:
+            # On a terminal the rows themselves show the progress.
+            _print(made, "json" if as_json else format or "csv", None if sys.stdout.isatty() else progress)
+            return
+        files = [os.fspath(file) for file in made.write(path, format, progress)]
+    output.emit(
+        made.record() | {"files": files},
+        as_json,
+        lambda _: output.say(f"Wrote {' and '.join(files)}: {made}"),
+    )
+
+
+def _print(made: "Table", format: str, progress: Progress | None) -> None:
+    for chunk in made.stream(format, progress):
+        sys.stdout.write(chunk.decode())
+    if format == "csv" and not made.record()["proven"]:
+        print("note: this formula has no guarantee.", file=sys.stderr)
+
+
+def _report(found: "Verification") -> None:
+    from thresholds.basics.numbers import written
+
+    output.say(found.summary())
+    if found.too_small:
+        output.say()
+        output.table(
+            ["row", *found.too_small[0].at, "column", "entry", "needed"],
+            (
+                [each.row, *map(written, each.at.values()), each.column, each.entry, each.needed]
+                for each in found.too_small
+            ),
+        )
+    if rest := found.too_small_count - len(found.too_small):
+        output.say(f"And {rest:,} more; --json lists up to 1,000.")
+    for note in found.notes:
+        output.say(f"Note: {note}.")
+
+
+COMMANDS = {"table": table}
