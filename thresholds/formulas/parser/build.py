@@ -1,0 +1,285 @@
+"""From nodes to sympy, through its constructors alone, noting where each step is defined."""
+
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any
+
+import sympy
+from flint import arb
+from sympy import Ge, Gt, Le, Lt, Ne, Rational
+
+from thresholds.basics.numbers import exact
+from thresholds.formulas.algebra import rational, substitute
+from thresholds.formulas.catalogue import get
+from thresholds.formulas.evaluation.balls import Evaluation, enclose
+from thresholds.formulas.parser.source import Unreadable
+from thresholds.formulas.parser.tree import Node, written
+from thresholds.special.arb import precision
+from thresholds.special.calibration import C_G, C_exp, C_Gamma
+from thresholds.special.function import Special
+from thresholds.special.kl import kl
+from thresholds.special.lambert import h_inverse, h_tilde
+
+#: The most digits of an exact numerator or denominator.
+MAX_DIGITS = 1500
+#: Any other constant lies within this many powers of ten of 1.
+MAX_MAGNITUDE = 50_000
+#: The most arguments of max and min.
+MAX_ARGUMENTS = 8
+
+_COMPLEX = (sympy.re, sympy.im, sympy.arg, sympy.conjugate, sympy.I)
+_COUNTING = (sympy.factorial, sympy.gamma, sympy.loggamma, sympy.zeta, sympy.binomial)
+
+Apply = Callable[..., sympy.Expr]
+
+
+def _direct(function: Any, arity: int = 1) -> tuple[int, Apply]:
+    return arity, lambda apply, *args: apply(function, *args)
+
+
+def _one_sided_calibration(apply: Apply, x: sympy.Expr) -> sympy.Expr:
+    inner = (apply(h_inverse, 1 + x) + sympy.log(sympy.pi**2 / 6)) / 2
+    return 2 * apply(h_tilde, Rational(3, 2), inner)
+
+
+def _lower_lambert(apply: Apply, x: sympy.Expr) -> sympy.Expr:
+    return -apply(h_inverse, -apply(sympy.log, -x))
+
+
+#: Each function's number of arguments (0 for several), and how to build it.
+FUNCTIONS: dict[str, tuple[int, Apply]] = {
+    **{
+        name: _direct(getattr(sympy, name))
+        for name in "log exp floor factorial zeta erf erfc sin cos tan sinh cosh tanh atan".split()
+    },
+    **{function.__name__: _direct(function) for function in (h_inverse, C_exp, C_G, C_Gamma)},
+    "abs": _direct(sympy.Abs),
+    "ceil": _direct(sympy.ceiling),
+    "Gamma": _direct(sympy.gamma),
+    "lgamma": _direct(sympy.loggamma),
+    "W_0": _direct(sympy.LambertW),
+    "max": _direct(sympy.Max, 0),
+    "min": _direct(sympy.Min, 0),
+    "pow": _direct(sympy.Pow, 2),
+    "binomial": _direct(sympy.binomial, 2),
+    "kl": _direct(kl, 2),
+    "h_tilde": _direct(h_tilde, 2),
+    "sqrt": (1, lambda apply, x: apply(sympy.Pow, x, Rational(1, 2))),
+    "square": (1, lambda apply, x: apply(sympy.Pow, x, Rational(2))),
+    "inv": (1, lambda apply, x: apply(sympy.Pow, x, Rational(-1))),
+    "float": (1, lambda apply, x: x),
+    "log1p": (1, lambda apply, x: apply(sympy.log, 1 + x)),
+    "expm1": (1, lambda apply, x: apply(sympy.exp, x) - 1),
+    "log2": (1, lambda apply, x: apply(sympy.log, x, Rational(2))),
+    "log10": (1, lambda apply, x: apply(sympy.log, x, Rational(10))),
+    "Phi": (1, lambda apply, x: apply(sympy.erfc, -x / sympy.sqrt(2)) / 2),
+    "Phi_inverse": (1, lambda apply, p: -sympy.sqrt(2) * apply(sympy.erfcinv, 2 * p)),
+    "W_-1": (1, _lower_lambert),
+    "Wbar_0": (1, lambda apply, x: -apply(sympy.LambertW, -apply(sympy.exp, -x))),
+    "C_tilde_exp": (1, _one_sided_calibration),
+}
+
+
+def requirements(function: Any, args: tuple[sympy.Expr, ...]) -> Iterator[sympy.Basic]:
+    """Yield the conditions under which `function` of the real `args` is real and finite."""
+
+    def unless(known: bool | None, relation: Any, left: sympy.Expr, right: Any = 0) -> list[sympy.Basic]:
+        if right == 0:
+            left = sympy.Mul(*(factor for factor in sympy.Mul.make_args(left) if not factor.is_positive))
+        return [] if known else [relation(left, right, evaluate=False)]
+
+    x = args[0]
+    if function is sympy.Pow:
+        exponent = args[1]
+        if exponent.is_integer:
+            yield from unless(exponent.is_nonnegative or x.is_nonzero, Ne, x)
+        elif exponent.is_positive:
+            yield from unless(x.is_nonnegative, Ge, x)
+        elif exponent.is_number:
+            yield from unless(x.is_positive, Gt, x)
+        elif not x.is_positive:
+            whole = sympy.Eq(sympy.floor(exponent, evaluate=False), exponent, evaluate=False)
+            at_zero = Ge(x, 0, evaluate=False) & Ge(exponent, 0, evaluate=False)
+            yield sympy.Or(Gt(x, 0, evaluate=False), at_zero, Ne(x, 0, evaluate=False) & whole)
+    elif function in (sympy.log, sympy.gamma, sympy.loggamma):
+        yield from unless(x.is_positive, Gt, x)
+    elif function is sympy.factorial:
+        yield from unless(x.is_nonnegative, Ge, x)
+    elif function is sympy.binomial:
+        yield from unless(args[1].is_nonnegative, Ge, args[1]) + unless(None, Ge, x, args[1])
+    elif function is sympy.zeta:
+        yield from unless(None, Gt, x, 1)
+    elif function is sympy.tan:
+        yield from unless(None, Ne, sympy.cos(x))
+    elif function is sympy.erfcinv:
+        yield from unless(x.is_positive, Gt, x) + unless(None, Lt, x, 2)
+    elif function is sympy.LambertW:
+        yield from unless(x.is_nonnegative, Ge, x, -sympy.exp(-1))
+    elif isinstance(function, type) and issubclass(function, Special):
+        parts = sympy.ordered(sympy.And.make_args(function.domain(*args)))
+        yield from (part for part in parts if part is not sympy.true)
+
+
+class Builder:
+    """Builds expressions whose symbols come from `symbol`, and collects what they require."""
+
+    def __init__(self, symbol: Callable[[str], sympy.Symbol]) -> None:
+        self._symbol = symbol
+        self._requires: dict[sympy.Basic, None] = {}
+
+    @property
+    def requires(self) -> tuple[sympy.Basic, ...]:
+        """The conditions under which all that was built is real and finite as typed, innermost first."""
+        return tuple(self._requires)
+
+    def build(self, node: Node) -> sympy.Expr:
+        """Return the expression for `node`."""
+        if node.kind == "number":
+            return _number(node)
+        if node.kind == "name":
+            return self._symbol(node.value)
+        if node.kind == "constant":
+            if node.value == "inf":
+                raise Unreadable("infinity may only stand alone, as the end of a range", node.at)
+            return sympy.E if node.value == "e" else sympy.pi
+        if node.kind == "threshold":
+            return self._threshold(node.value)
+        args = [self.build(arg) for arg in node.args]
+
+        def apply(function: Any, *operands: sympy.Expr) -> sympy.Expr:
+            return self._apply(node, function, operands)
+
+        if node.kind == "call":
+            return _call(node, apply, args)
+        if node.kind == "negative":
+            return -args[0]
+        if node.kind == "reciprocal":
+            return apply(sympy.Pow, args[0], Rational(-1))
+        if node.kind == "power" and args[0] is sympy.E:
+            return apply(sympy.exp, args[1])
+        return apply({"sum": sympy.Add, "product": sympy.Mul, "power": sympy.Pow}[node.kind], *args)
+
+    def _threshold(self, id: str) -> sympy.Expr:
+        record = get(id)
+        values = {name: self._symbol(name) for name in record.variables}
+        for name, symbol in values.items():
+            allowed = record.range_of(name)
+            ends = (
+                (allowed.low, Gt if allowed.open_low else Ge),
+                (allowed.high, Lt if allowed.open_high else Le),
+            )
+            for end, relation in () if name in record.defaults else ends:
+                if end is not None:
+                    self._requires[relation(symbol, Rational(end), evaluate=False)] = None
+        values |= {name: rational(exact(value, name)) for name, value in record.defaults.items()}
+        conditions = (substitute(condition, values) for condition in record.conditions)
+        self._requires |= dict.fromkeys(condition for condition in conditions if condition is not sympy.true)
+        return substitute(record.expr, values)
+
+    def _apply(self, node: Node, function: Any, args: tuple[sympy.Expr, ...]) -> sympy.Expr:
+        unreal = Unreadable(f"{_excerpt(node)} is not a finite real number", node.at)
+        _check_cost(node, function, args)
+        for condition in requirements(function, args):
+            if condition.free_symbols:
+                self._requires[condition] = None
+                continue
+            with precision(512):
+                if not Evaluation({}).truth(condition):
+                    raise unreal
+        constant = not any(arg.free_symbols for arg in args)
+        if constant and function not in (sympy.Add, sympy.Mul, sympy.Max, sympy.Min):
+            _check_magnitude(node, function(*args, evaluate=False))
+        # sympy expands the binomial of an irrational number, and rounds a constant at any cost.
+        lazy = function in (sympy.binomial, sympy.floor, sympy.ceiling) and not all(
+            a.is_Rational for a in args
+        )
+        result = function(*args, evaluate=False) if lazy else function(*args)
+        if result.has(*_COMPLEX):
+            # Symbols are real, but sympy does not know that log(x) is wherever it is defined.
+            result = function(*args, evaluate=False)
+        if result.is_extended_real is False or result.has(sympy.nan, sympy.zoo):
+            raise unreal
+        if max(map(_digits, result.atoms(Rational)), default=0) > MAX_DIGITS:
+            raise _too_large(node)
+        return result
+
+
+def _call(node: Node, apply: Apply, args: list[sympy.Expr]) -> sympy.Expr:
+    name = node.value
+    if name == "lambertw":
+        branch = args[1:] or [0]
+        if branch not in ([0], [-1]):
+            raise Unreadable("the real branches of Lambert's W are 0 and -1", node.at)
+        name, args = "W_0" if branch == [0] else "W_-1", args[:1]
+    if name == "int":
+        if len(args) > 1 or node.args[0].kind != "call" or node.args[0].value not in ("ceil", "floor"):
+            raise Unreadable("languages round differently here; write floor or ceil", node.at)
+        return args[0]
+    arity, build = FUNCTIONS[name]
+    if not (len(args) == arity if arity else 2 <= len(args) <= MAX_ARGUMENTS):
+        wanted = {0: f"2 to {MAX_ARGUMENTS} arguments", 1: "one argument", 2: "two arguments"}[arity]
+        raise Unreadable(f"{name} takes {wanted}; got {len(args)}", node.at)
+    return build(apply, *args)
+
+
+def _number(node: Node) -> sympy.Expr:
+    mantissa, _, exponent = node.value.lower().partition("e")
+    if len(exponent) > 6 or len(mantissa) + abs(int(exponent or 0)) > MAX_DIGITS:
+        raise _too_large(node)
+    return Rational(*Decimal(node.value).as_integer_ratio())
+
+
+def _excerpt(node: Node) -> str:
+    text = "1" * (node.kind == "reciprocal") + written(node)
+    return text if len(text) <= 40 else text[:39] + "…"
+
+
+def _too_large(node: Node) -> Unreadable:
+    return Unreadable(
+        f"{_excerpt(node)} is too large or too small: exact numbers may have {MAX_DIGITS} digits, "
+        f"and others an exponent of ±{MAX_MAGNITUDE}",
+        node.at,
+    )
+
+
+def _digits(number: Rational) -> float:
+    return math.log10(max(abs(number.p), number.q))
+
+
+def _weight(expr: sympy.Expr) -> float:
+    """Return the digits of the numbers that sympy would take out of `expr`, on raising it to a power."""
+    if expr.is_Rational:
+        return _digits(expr)
+    if expr.is_Mul:
+        return sum(map(_weight, expr.args))
+    if expr.is_Pow:
+        return _weight(expr.base) * _largest(expr.exp)
+    if expr.func is sympy.exp:
+        return sum(_weight(log.args[0]) for log in expr.atoms(sympy.log)) * _largest(expr.args[0])
+    return _weight(expr.as_content_primitive()[0]) if expr.is_Add else 0.0
+
+
+def _largest(expr: sympy.Expr) -> float:
+    return float(min(max(map(abs, expr.atoms(Rational) | {1})), 10**100))
+
+
+def _check_cost(node: Node, function: Any, args: tuple[sympy.Expr, ...]) -> None:
+    """Refuse what sympy would work out exactly, at a cost that the text's length does not bound."""
+    if function in (sympy.Pow, sympy.exp):
+        costly = _weight(function(*args, evaluate=False)) > MAX_DIGITS
+    else:
+        costly = function in _COUNTING and any(arg.is_Rational and abs(arg) > MAX_DIGITS for arg in args)
+    if function is sympy.Pow and args[1].is_Rational and not args[0].is_Add:
+        # A q-th root of 12 is simplified through powers of 2 and 3 with up to q digits.
+        costly = costly or _weight(args[0].as_coeff_Mul()[0]) * min(args[1].q, 10**100) > 10 * MAX_DIGITS
+    if costly:
+        raise _too_large(node)
+
+
+def _check_magnitude(node: Node, constant: sympy.Expr) -> None:
+    with precision(256):
+        size, limit = abs(enclose(constant, {})), arb(10) ** MAX_MAGNITUDE
+        if size.is_finite() and size < limit and not 0 < size < 1 / limit:
+            return
+    raise _too_large(node)

@@ -1,0 +1,158 @@
+"""Claims and domains: chains of comparisons, intervals, and which variables are integers."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import lark
+import sympy
+
+from thresholds.formulas.parser.build import Builder
+from thresholds.formulas.parser.source import Unreadable
+from thresholds.formulas.parser.syntax import Branch, Syntax
+from thresholds.formulas.parser.tree import Node, written
+
+_RELATIONS = {"<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge, "=": sympy.Eq, "!=": sympy.Ne}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a claim or a domain says. Every symbol is a plain ``Symbol(name, real=True)``.
+
+    Attributes
+    ----------
+    relations : tuple of sympy relationals
+        Unevaluated, and all meant to hold. A chain gives one for each link.
+    integers : tuple of str
+        The names declared to be integers.
+    requires : tuple of sympy conditions
+        Where the text as typed is real and finite, innermost first. sympy cancels x/x and exp(log(x)),
+        so `relations` alone do not say. Each is a relational, but for a power with a variable exponent,
+        which gives an ``Or``: the base is positive, or zero, or the exponent is whole.
+    reading : str
+        The text as it was understood.
+    """
+
+    relations: tuple[sympy.Basic, ...] = ()
+    integers: tuple[str, ...] = ()
+    requires: tuple[sympy.Basic, ...] = ()
+    reading: str = ""
+
+
+@dataclass
+class _Chain:
+    """``a < b <= c``, perhaps with a set that its one variable belongs to."""
+
+    operands: list[Node]
+    signs: list[str]
+    member_of: Branch | str | None
+
+    @property
+    def is_bare(self) -> bool:
+        return not self.signs and self.member_of is None
+
+
+def conditions(syntax: Syntax) -> Conditions:
+    """Return the conditions that `syntax` has parsed."""
+    builder = Builder(lambda name: sympy.Symbol(name, real=True))
+    relations: list[sympy.Basic] = []
+    integers: dict[str, None] = {}
+    reading = []
+    for chain in _distributed([_chain(syntax, tree) for tree in syntax.tree.children]):
+        for operands, signs in _comparisons(syntax, chain):
+            links = zip(signs, pairwise(operands), strict=True)
+            relations += [
+                _RELATIONS[sign](builder.build(left), builder.build(right), evaluate=False)
+                for sign, (left, right) in links
+                if not _is_vacuous(left, sign, right)
+            ]
+            links_text = (f" {sign} {written(node)}" for sign, node in zip(signs, operands[1:], strict=True))
+            reading.append(written(operands[0]) + "".join(links_text))
+        if isinstance(chain.member_of, str):
+            name, integer = _subject(chain), chain.member_of[0] == "Z"
+            integers |= {name.value: None} if integer else {}
+            reading += [f"{written(name)} {'integer' if integer else 'real'}"]
+    return Conditions(tuple(relations), tuple(integers), builder.requires, ", ".join(reading))
+
+
+def _chain(syntax: Syntax, tree: Branch) -> _Chain:
+    chain = _Chain([], [], None)
+    for part in tree.children:
+        if isinstance(part, lark.Token) and part.type == "RELATION":
+            chain.signs.append(part.value.value)
+        elif isinstance(part, lark.Token):
+            chain.member_of = part.value.value
+        elif part.data == "interval":
+            chain.member_of = part.children[0]
+        else:
+            chain.operands.append(syntax.expression(part))
+    if "!=" in chain.signs and len(chain.signs) > 1:
+        raise Unreadable("a chain with != is unclear; write each condition apart", chain.operands[1].at)
+    return chain
+
+
+def _distributed(chains: list[_Chain]) -> list[_Chain]:
+    """Give each name of ``a, b > 0`` the condition that ends the list."""
+    for first, second in pairwise(chains):
+        opens = len(first.signs) == 1 and first.operands[1].kind == "name" and not _names(first.operands[0])
+        closes = second.operands[0].kind == "name" and not any(map(_names, second.operands[1:]))
+        if (
+            opens
+            and closes
+            and first.signs[0][0] in "<>"
+            and first.operands[1].value != second.operands[0].value
+        ):
+            if second.is_bare or (second.signs and second.signs[0][0] == first.signs[0][0]):
+                raise Unreadable(
+                    "the two bounds could hold for both names or for one each; give each name its own range",
+                    second.operands[0].at,
+                )
+    following: _Chain | None = None
+    for chain in reversed(chains):
+        if chain.is_bare:
+            if following is None or {chain.operands[0].kind, following.operands[0].kind} != {"name"}:
+                raise Unreadable(
+                    "this is no condition; compare it with <, <=, >, >= or =", chain.operands[0].at
+                )
+            chain.operands += following.operands[1:]
+            chain.signs, chain.member_of = following.signs, following.member_of
+        following = chain
+    return chains
+
+
+def _names(node: Node) -> set[str]:
+    return {part.value for part in node.walk() if part.kind in ("name", "threshold")}
+
+
+def _subject(chain: _Chain) -> Node:
+    """Return the name that a chain such as ``1 <= n <= 9 integer`` is about."""
+    names = [node for node in chain.operands if node.kind == "name"]
+    if len(names) != 1:
+        raise Unreadable("say of one name at a time what kind of number it is", chain.operands[0].at)
+    return names[0]
+
+
+def _comparisons(syntax: Syntax, chain: _Chain) -> list[tuple[list[Node], list[str]]]:
+    """Return the chain's own comparisons, and those that its set implies."""
+    found = [(chain.operands, chain.signs)] if chain.signs else []
+    if isinstance(chain.member_of, str):
+        name = _subject(chain)
+        if sign := chain.member_of[1:-1]:
+            found.append(([name, Node("number", name.at, "0")], [sign]))
+    elif chain.member_of is not None:
+        opener, *ends, closer = chain.member_of.children
+        if len(ends) != 2 or opener.value.value not in ("(", "[") or chain.signs:
+            raise Unreadable("write an interval such as x in (0, 1], or a comparison", opener.value.at)
+        low, high = map(syntax.expression, ends)
+        signs = ["<" if end.value.value in "()" else "<=" for end in (opener, closer)]
+        found.append(([low, chain.operands[0], high], signs))
+    return found
+
+
+def _is_vacuous(left: Node, sign: str, right: Node) -> bool:
+    """Say whether a comparison only puts a number below infinity, or above its negative."""
+
+    def infinite(node: Node) -> bool:
+        return (node.kind, node.value) == ("constant", "inf")
+
+    low, high = (left, right) if sign[0] == "<" else (right, left)
+    return sign[0] in "<>" and (infinite(high) or (low.kind == "negative" and infinite(low.args[0])))

@@ -1,0 +1,160 @@
+"""How papers and programs spell names, functions and operators."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _inverted(spellings: dict[str, str]) -> dict[str, str]:
+    return {spelling: meaning for meaning, text in spellings.items() for spelling in text.split()}
+
+
+GREEK_LETTERS = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩℓ",
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+        "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell".split(),
+        strict=True,
+    )
+)
+GREEK = frozenset(GREEK_LETTERS.values())
+
+# Always functions, so never the name of a variable.
+FUNCTIONS = _inverted(
+    {
+        "log": "log ln Log",
+        "log2": "log2",
+        "log10": "log10",
+        "log1p": "log1p",
+        "loglog": "loglog lnln",
+        "exp": "exp",
+        "expm1": "expm1",
+        "sqrt": "sqrt",
+        "max": "max Max maximum pmax fmax",
+        "min": "min Min minimum pmin fmin",
+        **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+        "atan": "atan arctan",
+    }
+)
+
+# Functions where a bracket follows, variables elsewhere. Scripts are written flat: W_bar_-1, h^-1.
+CALLS = _inverted(
+    {
+        "abs": "abs Abs fabs",
+        "ceil": "ceil ceiling",
+        "floor": "floor",
+        "pow": "pow power",
+        "square": "square abs2",
+        "inv": "inv",
+        "float": "float float64 Float64 double as.numeric as.double",
+        "int": "int Int as.integer",
+        "factorial": "factorial",
+        "binomial": "binomial binom comb choose",
+        "zeta": "zeta",
+        "Gamma": "Gamma",
+        "lgamma": "lgamma gammaln loggamma",
+        "erf": "erf",
+        "erfc": "erfc",
+        "Phi": "Phi pnorm ndtr norm.cdf",
+        "Phi_inverse": "Phi^-1 Phi_inverse qnorm ndtri norm.ppf",
+        "kl": "kl KL klBern kl_bern kl_bernoulli dBernoulli d_kl d_KL D_KL D_kl",
+        "h_inverse": "h^-1 h_inverse h_inv hinv Wbar W_bar barW Wbar_-1 W_bar_-1",
+        "h_tilde": "h_tilde htilde",
+        "W_0": "W W_0 W0 lambertW0",
+        "W_-1": "W_-1 lambertWm1",
+        "Wbar_0": "Wbar_0 W_bar_0",
+        "lambertw": "lambertw LambertW lambertW",
+        "C_exp": "C_exp Cexp C^exp",
+        "C_tilde_exp": "C_tilde_exp",
+        "C_G": "C_G C^G C^g_G C_Gaussian",
+        "C_Gamma": "C_Gamma C^Gamma C^g_Gamma",
+    }
+)
+
+MODULES = _words(
+    "math np numpy jnp jax torch tf sp scipy special stats sympy mp mpmath Base base Math std "
+    "SpecialFunctions LambertW lamW pracma VGAM"
+)
+PROSE = _words("and or if else for all any with where when then is the of in not otherwise such that")
+# Short words without a vowel, which would otherwise be split into a product.
+ABBREVIATIONS = _words("std cnt sd lr nb sq sgn Na Nb Ni Nj")
+
+TEXT_FONTS = (
+    "mathrm|textrm|textnormal|textup|textit|textsf|texttt|textsc|text|operatorname|mathop|mathit|mbox"
+)
+SYMBOL_FONTS = "mathcal|mathscr|mathbb|mathbf|mathsf|mathtt|mathfrak|boldsymbol|bm"
+ACCENTS = _inverted(
+    {"hat": "hat widehat", "bar": "bar overline", "tilde": "tilde widetilde", "under": "underline"}
+)
+COMBINING = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0305": "bar"}
+
+CHARACTERS = {
+    **dict.fromkeys("−–‐‑", "-"),
+    **dict.fromkeys("·⋅∙•×", r"\cdot"),
+    **dict.fromkeys("÷∕⁄", "/"),
+    **dict.fromkeys("≤⩽≦", "<="),
+    **dict.fromkeys("≥⩾≧", ">="),
+    **dict.fromkeys("≔≜≝≡≐←", ":="),
+    **dict.fromkeys("’′", "'"),
+    **dict.fromkeys("\u200b\u2060\u2061\u2062\ufeff", ""),
+    "∗": "*",
+    "⋆": r"\star",
+    "≠": "!=",
+    "≈": r"\approx",
+    "∈": r"\in",
+    "∀": r"\forall",
+    "∞": r"\infty",
+    "∨": r"\vee",
+    "∧": r"\wedge",
+    "√": r"\surd",
+    "⌈": r"\lceil",
+    "⌉": r"\rceil",
+    "⌊": r"\lfloor",
+    "⌋": r"\rfloor",
+    "∣": "|",
+    "‖": r"\|",
+    "∥": r"\|",
+    "↦": r"\mapsto",
+    "∑": r"\sum",
+    "∫": r"\int",
+    "ℯ": "e",
+    "∆": "Δ",
+    "ɛ": "ε",
+    "ɑ": "α",
+    "ℓ": "ℓ",
+}
+
+COMMANDS = _inverted(
+    {
+        "<=": "le leq leqslant leqq",
+        ">=": "ge geq geqslant geqq",
+        "<": "lt",
+        ">": "gt",
+        "!=": "ne neq",
+        ":=": "coloneqq coloneq triangleq equiv doteq defeq eqdef gets leftarrow",
+        "=:": "eqqcolon",
+        "*": "ast",
+        "/": "div slash",
+        "[": "lbrack",
+        "]": "rbrack",
+        "|": "vert",
+        r"\{": "lbrace",
+        r"\}": "rbrace",
+        r"\cdot": "times cdotp",
+        r"\frac": "dfrac tfrac cfrac nicefrac sfrac",
+        r"\binom": "dbinom tbinom",
+        r"\vee": "lor",
+        r"\wedge": "land",
+        r"\|": "Vert lVert rVert parallel",
+    }
+)
+
+_OPEN_ENDED = "sums, products, integrals and limits are not read; write the closed form"
+_ROUGH = "an approximation or an order of growth has no value; write an exact formula"
+REFUSED_COMMANDS = {
+    **dict.fromkeys(_words("sum prod int lim limsup liminf inf sup dots ldots cdots"), _OPEN_ENDED),
+    **dict.fromkeys(_words("approx sim simeq asymp propto lesssim gtrsim ll gg"), _ROUGH),
+    **dict.fromkeys(_words("pm mp"), "± stands for two formulas; choose one sign"),
+    "lg": "lg has base 2 for some authors and base 10 for others; write log_2 or log_{10}",
+    "begin": "cases and matrices are not read; give one branch, or use max and min",
+}
