@@ -1,0 +1,137 @@
+"""The families of rewards. To add one, describe it here and list it in `LAWS`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from thresholds.families import random
+from thresholds.families.assumptions import Arms
+from thresholds.families.compiled import inline, switch
+
+
+@dataclass(frozen=True)
+class Law:
+    """A one-parameter exponential family, indexed by its mean."""
+
+    name: str
+    satisfies: frozenset[Arms]
+    #: The id of the threshold to use when none is named.
+    default_threshold: str
+    #: The least and the greatest empirical mean, and whether a true mean may equal them.
+    low: float
+    high: float
+    closed: bool
+    #: (a, b, c): one reward has variance a + b mean + c mean², times σ² if the family has a σ.
+    variance: tuple[float, float, float]
+    #: (x, y, x − y) ↦ d(x, y) at σ = 1. The difference comes too, as callers often know it better.
+    divergence: Callable[[float, float, float], float]
+    #: (generator, scratch, mean, σ, n) ↦ the sum of n rewards, at a cost that does not grow with n.
+    draw: Callable[[int, int, float, float, int], float]
+    #: Whether the user gives σ.
+    has_sigma: bool = False
+    #: Otherwise a σ for which every member is σ-sub-Gaussian, if there is one.
+    sub_gaussian_sigma: float | None = None
+
+
+@inline
+def _deviance(x: float, y: float, gap: float) -> float:
+    """Return x ln(x/y) − x + y, to full relative accuracy even where its terms cancel."""
+    if abs(gap) < 0.1 * (x + y):
+        # ln(x/y) = 2 artanh(v), whose first term takes the cancellation away.
+        v = gap / (x + y)
+        s = v * v
+        q = s * s
+        tail = (1 / 3 + s * (1 / 5)) + q * (1 / 7 + s * (1 / 9))
+        tail += q * q * ((1 / 11 + s * (1 / 13)) + q * (1 / 15))
+        return v * (gap + 2 * x * s * tail)
+    return x * math.log(x / y) - gap if x > 0 else y
+
+
+def _bernoulli_sum(generator: int, scratch: int, mean: float, sigma: float, n: int) -> float:
+    if n == 1:
+        return np.float64(random.uniform(generator) < mean)
+    return np.float64(random.binomial(generator, mean, n, scratch))
+
+
+BERNOULLI = Law(
+    name="bernoulli",
+    satisfies=frozenset({Arms.BERNOULLI, Arms.BOUNDED, Arms.SUB_GAUSSIAN, Arms.EXPONENTIAL_FAMILY, Arms.ANY}),
+    default_threshold="mixture-bernoulli",
+    low=0.0,
+    high=1.0,
+    closed=True,
+    variance=(0.0, 1.0, -1.0),
+    divergence=lambda x, y, gap: _deviance(x, y, gap) + _deviance(1 - x, 1 - y, -gap),
+    draw=_bernoulli_sum,
+    sub_gaussian_sigma=0.5,
+)
+
+
+def _gaussian_sum(generator: int, scratch: int, mean: float, sigma: float, n: int) -> float:
+    return n * mean + math.sqrt(n) * sigma * random.normal(generator)
+
+
+GAUSSIAN = Law(
+    name="gaussian",
+    satisfies=frozenset({Arms.GAUSSIAN, Arms.SUB_GAUSSIAN, Arms.EXPONENTIAL_FAMILY, Arms.ANY}),
+    default_threshold="mixture-gaussian",
+    low=-math.inf,
+    high=math.inf,
+    closed=False,
+    variance=(1.0, 0.0, 0.0),
+    divergence=lambda x, y, gap: gap * gap / 2,
+    draw=_gaussian_sum,
+    has_sigma=True,
+)
+
+POISSON = Law(
+    name="poisson",
+    satisfies=frozenset({Arms.EXPONENTIAL_FAMILY, Arms.ANY}),
+    default_threshold="mixture-general",
+    low=0.0,
+    high=math.inf,
+    closed=True,
+    variance=(0.0, 1.0, 0.0),
+    divergence=lambda x, y, gap: _deviance(x, y, gap),
+    draw=lambda generator, scratch, mean, sigma, n: np.float64(random.poisson(generator, n * mean)),
+)
+
+
+def _exponential_divergence(x: float, y: float, gap: float) -> float:
+    if y > 0:
+        return _deviance(y, x, -gap) / y
+    return math.inf if x > 0 else 0.0
+
+
+EXPONENTIAL = Law(
+    name="exponential",
+    satisfies=frozenset({Arms.GAMMA, Arms.EXPONENTIAL_FAMILY, Arms.ANY}),
+    default_threshold="mixture-general",
+    low=0.0,
+    high=math.inf,
+    closed=False,
+    variance=(0.0, 0.0, 1.0),
+    divergence=_exponential_divergence,
+    draw=lambda generator, scratch, mean, sigma, n: mean * random.gamma(generator, np.float64(n)),
+)
+
+#: Compiled code knows a family by its place here, called its code.
+LAWS = (GAUSSIAN, BERNOULLI, POISSON, EXPONENTIAL)
+#: The code under which a divergence is half a squared difference.
+NORMAL = LAWS.index(GAUSSIAN)
+
+LOW = np.array([law.low for law in LAWS])
+HIGH = np.array([law.high for law in LAWS])
+_VARIANCE = np.array([law.variance for law in LAWS])
+
+divergence_with_gap = switch([law.divergence for law in LAWS])
+draw = switch([law.draw for law in LAWS])
+
+
+@inline
+def variance(code: int, mean: float) -> float:
+    """Return one reward's variance at σ = 1, for the nearest mean that the family has."""
+    x = min(max(mean, LOW[code]), HIGH[code])
+    return _VARIANCE[code, 0] + x * (_VARIANCE[code, 1] + x * _VARIANCE[code, 2])

@@ -1,0 +1,55 @@
+"""numpy's samplers, called from compiled code through numpy's C interface, so that none needs compiling."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from llvmlite import binding
+from numba import types
+from numpy.random import _generator
+from numpy.typing import NDArray
+
+_LIBRARY = ctypes.CDLL(_generator.__file__)
+
+
+def external(name: str, function: Any, signature: Any) -> Any:
+    """Make a ctypes `function` callable from compiled code. It is linked by name, so that code can be cached."""
+    symbol = f"thresholds_{name}"
+    binding.add_symbol(symbol, ctypes.cast(function, ctypes.c_void_p).value)
+    return types.ExternalFunction(symbol, signature)
+
+
+def _sampler(name: str, result: Any, *parameters: Any) -> Any:
+    return external(name, getattr(_LIBRARY, f"random_{name}"), result(types.uintp, *parameters))
+
+
+# Each takes `Stream.address` first.
+uniform = _sampler("standard_uniform", types.float64)
+normal = _sampler("standard_normal", types.float64)
+gamma = _sampler("standard_gamma", types.float64, types.float64)
+poisson = _sampler("poisson", types.int64, types.float64)
+binomial = _sampler("binomial", types.int64, types.float64, types.int64, types.uintp)
+
+
+class Stream:
+    """A generator that compiled code can draw from, and can restart by overwriting `words`."""
+
+    def __init__(self) -> None:
+        self.bits = np.random.SFC64(0)
+        interface = self.bits.ctypes
+        self.address: int = interface.bit_generator.value
+        self.words = np.frombuffer((ctypes.c_uint64 * 4).from_address(interface.state_address), np.uint64)
+        # Room for numpy's `binomial_t`, which takes 136 bytes.
+        self._scratch = np.zeros(64)
+        self.scratch: int = self._scratch.ctypes.data
+
+
+def starting_words(seed: int, first: int, count: int) -> NDArray[np.uint64]:
+    """Return the generator's state for each of `count` runs. It depends on the seed and the run's number alone.
+
+    Examples
+    --------
+    >>> bool((starting_words(1, 0, 5)[3:] == starting_words(1, 3, 2)).all())
+    True
+    """
+    return np.random.PCG64(seed).advance(4 * first).random_raw((count, 4))
