@@ -68,7 +68,7 @@ def test_pilots(file, labels, counts, first_mean):
         "arm;successes;trials\nA;1\u00a0200;41 000\nB;987;40'500\n",
         "arm,successes,trials\nA,1200.0,4.1e4\nB,９８７,40500.0\n",
         "nTotal,winRate,nWins,\n41000,2.9,1200,A\n40500,2.4,987,B\n",
-        "test_name,variant,total conversions,unique visitors,remark\nx,A,1200,41000,\nx,B,987,40500,\n,,,,draft\n",
+        "test_name,variant,total clicks,unique users,remark\nx,A,1200,41000,\nx,B,987,40500,\n,,,,draft\n",
     ],
 )
 def test_ways_of_saving_one_table(text):
@@ -153,7 +153,7 @@ def test_named_columns_win_over_the_vocabulary():
     text = "Page,Clicks,Orders,Unique visitors\nA,5,1,10\nB,4,2,10\n"
     assert read(text, successes=" ORDERS", trials="unique_visitors").means == (0.1, 0.2)
     assert read(text, arm="#1", successes="#2").means == (0.5, 0.4)
-    with pytest.raises(InputError, match="no column called 'sales'.*'Page', 'Clicks'"):
+    with pytest.raises(InputError, match=r"no column called 'sales'.*'Page', 'Clicks'"):
         read(text, successes="sales")
     with pytest.raises(InputError, match="do not go together"):
         read(text, successes="clicks", value="orders")

@@ -20,8 +20,8 @@ _VOCABULARY = {
         "opens orders passed purchased purchases responded responders signups success successes win wins won",
         "trials": "attempts count exposures games impressions n observations participants patients plays "
         "pulls recipients samples sent sessions size subjects total trials users views visitors visits",
-        "arm": "alternative arm bucket condition dose group headline label model name option treatment variant "
-        "variation version",
+        "arm": "alternative arm bucket condition dose group headline label model name option treatment "
+        "variant variation version",
         "value": "measurement outcome rating response result revenue reward score value y yield",
         "index": "date day id index no number obs observation rep replicate row run seed subject timestamp "
         "trial unnamed user visitor",

@@ -24,3 +24,11 @@ DecimalMark = Annotated[
         rich_help_panel="Reading the file",
     ),
 ]
+Bounds = Annotated[
+    tuple[str, str] | None,
+    typer.Option(
+        "--bounds",
+        metavar="LOW HIGH",
+        help="The least and greatest possible result, such as 1 5 for ratings.",
+    ),
+]

@@ -1,0 +1,144 @@
+"""Stop or continue."""
+
+import json
+import math
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import thresholds as th
+from thresholds.presentation.cli.app import run
+
+PILOTS = Path(__file__).parent / "pilots"
+
+
+@pytest.mark.parametrize(
+    ("file", "leader", "statistic", "stop"),
+    [
+        ("headlines", "Save time, today", 23.898469057, True),
+        ("doses", "40", 0.569019737, False),
+        ("models", None, 0, False),
+        ("excel-eu", "A", 27.725887222, True),
+    ],
+)
+def test_pilots(file, leader, statistic, stop, capsys):
+    assert run(["decide", str(PILOTS / f"{file}.csv"), "--threshold", "gk", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["leader"], result["stop"]) == (leader, stop)
+    assert result["statistic"] == pytest.approx(statistic, abs=1e-9)
+
+
+def test_continuous_data_never_meet_a_known_sigma_threshold():
+    yields = PILOTS / "yields.csv"
+    decision = th.decide(yields)
+    assert (decision.leader, decision.threshold, decision.stop) == ("early", "mixture-student", False)
+    for options in ({"threshold": "gk"}, {"threshold": "mixture-gaussian"}, {"family": "bernoulli"}):
+        with pytest.raises(th.DomainError, match="mixture-student"):
+            th.decide(yields, **options)
+    known = th.decide(yields, sigma=5)
+    assert known.threshold == "mixture-gaussian"
+    assert known.statistic == pytest.approx((56.17 - 49.115) ** 2 / (2 * 25 * 2 / 20))
+
+
+def test_a_tie_offers_epsilon_and_epsilon_settles_it():
+    models = PILOTS / "models.csv"
+    assert "--epsilon" in str(th.decide(models))
+    decision = th.decide(models, epsilon=0.2)
+    assert (decision.stop, decision.leader, decision.recommendation) == (True, None, "model-a")
+
+
+def test_epsilon_never_drops_an_arm():
+    decision = th.decide(successes=[5000, 4990, 3], trials=[10000, 10000, 7], epsilon=0.1)
+    assert [rival.passed for rival in decision.rivals] == [True, False]
+    assert decision.drop == ()
+
+
+def test_an_arm_that_the_runner_up_beats_may_be_dropped():
+    decision = th.decide(successes=[3, 6000, 4000], trials=[4, 10000, 10000])
+    assert (decision.leader, decision.drop, decision.sample_next) == ("1", ("3",), "1")
+
+
+def test_the_original_number_of_arms_is_paid_for():
+    data = {"successes": [570, 450], "trials": [1000, 1000], "threshold": "gk"}
+    assert th.decide(**data).stop
+    kept = th.decide(**data, K=100)
+    assert not kept.stop
+    assert kept.rivals[0].threshold == pytest.approx(math.log(2 * 2000 * 99 / 0.05))
+
+
+def test_the_forecast_is_enough_if_the_means_hold():
+    def at(n):
+        return th.decide(mean=[0.6, 0.5], trials=[n, n], family="bernoulli", threshold="gk")
+
+    more = at(128).more_per_arm
+    assert more == 1000
+    assert at(128 + more).stop
+    assert not at(127 + more).stop
+
+
+def test_the_next_arm_moves_towards_the_best_shares():
+    means, counts = [0.5, 0.45, 0.43, 0.4], np.full(4, 100)
+    for _ in range(80):
+        label = th.decide(
+            mean=means, trials=counts, family="bernoulli", delta=1e-12, threshold="gk"
+        ).sample_next
+        counts[int(label) - 1] += 50
+    np.testing.assert_allclose(counts / counts.sum(), th.optimal_allocation(means).weights, atol=0.02)
+
+
+def test_ratings_are_weighed_on_their_scale():
+    stars = {"new": [5, 4, 5, 4] * 30, "old": [3, 2, 3, 2] * 30}
+    decision = th.decide(stars, bounds=(1, 5), epsilon=0.4)
+    same = th.decide(successes=[105, 45], trials=[120, 120], epsilon=0.1)
+    assert decision.statistic == pytest.approx(same.statistic, rel=1e-12)
+
+
+def test_sub_gaussian_thresholds_get_the_quadratic_statistic():
+    decision = th.decide(successes=[20, 0], trials=[20, 20], threshold="hoeffding")
+    assert decision.statistic == pytest.approx(20)
+
+
+def test_constant_samples_prove_nothing():
+    assert not th.decide({"a": [0.1] * 500, "b": [0.3] * 500}).stop
+
+
+def test_an_unproven_threshold_is_labelled_and_drops_nothing():
+    decision = th.decide(PILOTS / "headlines.csv", threshold="heuristic")
+    assert (decision.stop, decision.proven, decision.drop) == (True, False, ())
+    assert "unproven" in str(pickle.loads(pickle.dumps(decision)))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"K": 2}, "original number of arms"),
+        ({"bounds": (0, 60)}, r"row \d+: bounded results lie in \[0, 60\]"),
+        ({"bounds": (100, 0)}, "least possible value, then the greatest"),
+        ({"bounds": (0, 100), "threshold": "gk"}, "proved for Bernoulli arms"),
+        ({"bounds": (0, 100), "sigma": 1}, "one or the other"),
+        ({"family": "poisson", "threshold": "box"}, "proved for Gaussian arms"),
+        ({"delta": 5}, "delta must lie"),
+        ({"epsilon": -1}, "epsilon must lie"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(th.InputError, match=message):
+        th.decide(PILOTS / "yields.csv", **options)
+
+
+def test_means_alone_cannot_be_studentized():
+    with pytest.raises(th.InputError, match="no standard deviations"):
+        th.decide(mean=[3, 2], trials=[50, 50])
+
+
+def test_standard_input_and_labels_that_look_like_markup():
+    text = "arm,successes,trials\n[bold]A[/b],60,100\n\x1b[31mB,55,100\nC,5,100\n"
+    command = [Path(sys.executable).with_name("thresholds"), "decide"]
+    shown = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+    assert shown.startswith("Continue: '[bold]A[/b]' leads")
+    assert "-K 3" in " ".join(shown.split())
+    assert "\x1b" not in shown

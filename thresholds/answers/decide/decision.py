@@ -1,0 +1,245 @@
+"""`decide`: may the experiment stop, and if not, what next."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from thresholds.answers.decide.criterion import Criterion, choose_criterion, family_of
+from thresholds.answers.decide.evidence import Evidence
+from thresholds.basics.errors import DomainError, quoted
+from thresholds.basics.numbers import Number, whole, written
+from thresholds.basics.results import Result
+from thresholds.formulas.threshold import Guarantee, Threshold
+
+if TYPE_CHECKING:
+    from thresholds.answers.data.arms import ArmData, Column
+
+_NAMED = 4  # arms named in a sentence
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One arm's data."""
+
+    label: str
+    count: int
+    mean: float
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The leader's case against one other arm.
+
+    Attributes
+    ----------
+    statistic, threshold
+        The evidence that the leader is better, or at most ε worse, and the level that it must pass.
+    passed
+        Whether this arm no longer stands in the way of stopping.
+    droppable
+        Whether some arm beats it outright, so that it need never be sampled again.
+    """
+
+    arm: str
+    statistic: float
+    threshold: float
+    passed: bool
+    droppable: bool
+
+
+@dataclass(frozen=True)
+class Decision(Result):
+    """Stop or continue, with the reasons.
+
+    Attributes
+    ----------
+    leader
+        The arm with the highest mean, or None if several are `tied`.
+    recommendation
+        The arm to choose, once the experiment may stop.
+    statistic
+        The smallest of the `rivals`' statistics.
+    drop
+        The arms that need no more samples, provided that later calls keep `K`.
+    more_per_arm, more_samples
+        A rough forecast of the further samples, of each remaining arm and in all, if the observed means are the
+        true ones. None where they would never suffice.
+    """
+
+    stop: bool
+    leader: str | None
+    recommendation: str | None
+    tied: tuple[str, ...]
+    statistic: float
+    arms: tuple[Arm, ...]
+    rivals: tuple[Rival, ...]
+    drop: tuple[str, ...]
+    sample_next: str | None
+    more_per_arm: int | None
+    more_samples: int | None
+    threshold: str
+    proven: bool
+    family: str
+    delta: Fraction
+    K: int
+    epsilon: float
+    assumptions: str
+    reading: str
+
+    def summary(self) -> str:
+        if self.stop:
+            claim = f"is within {self.epsilon:g} of the best arm" if self.epsilon else "is the best arm"
+            risk = (
+                f"The chance that this rule names a wrong arm is at most {written(self.delta)}."
+                if self.proven
+                else "This threshold is unproven, so nothing limits the chance of a wrong answer."
+            )
+            return f"Stop: {quoted(self.recommendation)} {claim}. {risk}"
+        if self.leader is None:
+            state = f"{listed(self.tied)} are tied for the lead"
+        else:
+            close = [rival.arm for rival in self.rivals if not rival.passed]
+            state = f"{quoted(self.leader)} leads, but {listed(close, 'or')} could still be better"
+        if self.more_per_arm is not None:
+            outlook = (
+                f"If the observed means hold, it will take about {self.more_per_arm:,} more "
+                f"sample{'s' * (self.more_per_arm > 1)} of each remaining arm ({self.more_samples:,} in all)."
+            )
+        elif self.leader is None and not self.epsilon:
+            outlook = "If they are truly equal no data will part them: --epsilon E accepts any arm within E of the best."
+        else:
+            outlook = "These data cannot say how many more samples it will take."
+        return f"Continue: {state}. {outlook}"
+
+
+def listed(labels: Sequence[str], joint: str = "and") -> str:
+    """Name a few arms in a sentence, and count the rest."""
+    names = [quoted(label) for label in labels]
+    if len(names) > _NAMED:
+        names = [*names[: _NAMED - 1], f"{len(names) - _NAMED + 1:,} others"]
+    return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else names[0]
+
+
+def decide(
+    data: Any = None,
+    *,
+    family: str | None = None,
+    delta: Number = 0.05,
+    threshold: str | Threshold | None = None,
+    epsilon: Number = 0,
+    K: Number | None = None,
+    sigma: Number | None = None,
+    bounds: Iterable[Number] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    arm: Column = None,
+    successes: Column = None,
+    trials: Column = None,
+    value: Column = None,
+    mean: Column = None,
+    sd: Column = None,
+    decimal: str | None = None,
+) -> Decision:
+    """Say whether an experiment may stop. Ask as often as you like, with the same options each time.
+
+    Parameters
+    ----------
+    data
+        All results so far: a path, an open file, a data frame, or a mapping from each arm to its observations.
+    family
+        ``"bernoulli"``, ``"gaussian"``, ``"poisson"`` or ``"exponential"``. By default Bernoulli for counts of
+        successes or values of 0 and 1, and otherwise Gaussian.
+    delta
+        The chance of naming a wrong arm to allow, over all looks together. Larger means are better.
+    threshold, settings
+        An id or a formula, and values for its symbols. By default the family's mixture.
+    epsilon
+        Accept any arm whose mean is within this much of the best.
+    K
+        The number of arms that the experiment began with, if some are no longer in the data.
+    sigma
+        The standard deviation of Gaussian arms, only if it was known before the data.
+    bounds
+        The least and greatest possible value, for results such as ratings. Nothing else is then assumed.
+    arm, successes, trials, value, mean, sd, decimal
+        Column names where the header leaves doubt, or with no `data` the columns themselves. See `read_arms`.
+
+    Examples
+    --------
+    >>> decision = decide(arm=["new", "old"], successes=[120, 50], trials=[200, 100], threshold="gk")
+    >>> decision.stop, decision.leader, round(decision.statistic, 6)
+    (False, 'new', 1.352478)
+    """
+    from thresholds.answers.data import read_arms
+
+    arms = read_arms(
+        data, arm=arm, successes=successes, trials=trials, value=value, mean=mean, sd=sd, decimal=decimal
+    )
+    present = len(arms.labels)
+    began_with = present if K is None else whole(K, "K, the original number of arms,", present, 10**9)
+    family = family_of(arms, family, sigma, bounds)
+    criterion = choose_criterion(family, threshold, settings, delta, began_with, epsilon, sigma, bounds)
+    criterion.check_data(arms)
+    return _weigh(arms, criterion)
+
+
+def _weigh(data: ArmData, criterion: Criterion) -> Decision:
+    if criterion.estimates_variances and data.variances is None:
+        raise DomainError(
+            "These data have means but no standard deviations. Add a column for them (--sd), "
+            "or pass --sigma if it is known, or --bounds."
+        )
+    labels, means = data.labels, np.array(data.means)
+    variances = np.array(data.variances or np.zeros_like(means))
+    evidence = Evidence(criterion, np.array(data.counts, dtype=float), means, variances)
+    guarantee = criterion.threshold.guarantee
+    beaten = evidence.beaten() if guarantee is Guarantee.ANY_SAMPLING_RULE else np.zeros(means.size, bool)
+    leader = evidence.strongest_leader(beaten)
+    others = np.delete(np.arange(means.size), leader)
+    statistics, thresholds = evidence.compare(leader, others, criterion.epsilon)
+    passed = beaten[others] | ((statistics > thresholds) & (statistics > 0))
+    remaining = others[~passed]
+    stop = not remaining.size
+
+    sample_next = more_per_arm = more_samples = None
+    if not stop and guarantee is not Guarantee.FIXED_SAMPLE:
+        sample_next = labels[evidence.next_arm(leader, remaining)]
+        needed = float(evidence.samples_to_pass(leader, remaining).max())
+        if math.isfinite(needed):
+            more_per_arm = _two_digits_up(needed)
+            more_samples = more_per_arm * int((~beaten).sum())
+    tied = tuple(label for label, mean in zip(labels, means, strict=True) if mean == means[leader])
+    return Decision(
+        stop=stop,
+        leader=labels[leader] if len(tied) == 1 else None,
+        recommendation=labels[leader] if stop else None,
+        tied=tied if len(tied) > 1 else (),
+        statistic=float(statistics.min()),
+        arms=tuple(map(Arm, labels, data.counts, data.means)),
+        rivals=tuple(
+            Rival(labels[b], float(statistic), float(threshold), bool(done), bool(beaten[b]))
+            for b, statistic, threshold, done in zip(others, statistics, thresholds, passed, strict=True)
+        ),
+        drop=tuple(labels[b] for b in np.flatnonzero(beaten)),
+        sample_next=sample_next,
+        more_per_arm=more_per_arm,
+        more_samples=more_samples,
+        threshold=criterion.threshold.id,
+        proven=guarantee is not Guarantee.NONE,
+        family=criterion.family_name,
+        delta=criterion.delta,
+        K=criterion.K,
+        epsilon=criterion.epsilon,
+        assumptions=criterion.assumptions(),
+        reading=data.reading,
+    )
+
+
+def _two_digits_up(number: float) -> int:
+    unit = 10 ** max(0, math.floor(math.log10(number)) - 1)
+    return math.ceil(number / unit) * unit

@@ -1,0 +1,132 @@
+"""`decide`: stop or continue, from a file of the results so far."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from thresholds.presentation.cli.data_options import (
+    ArmColumn,
+    Bounds,
+    DecimalMark,
+    MeanColumn,
+    SdColumn,
+    SuccessesColumn,
+    TrialsColumn,
+    ValueColumn,
+)
+from thresholds.presentation.cli.options import (
+    Delta,
+    Epsilon,
+    Json,
+    OptionalFamily,
+    Settings,
+    Sigma,
+    ThresholdOption,
+    read_settings,
+)
+from thresholds.presentation.cli.output import emit, say, table
+
+if TYPE_CHECKING:
+    from thresholds.answers.decide import Decision
+
+_ROWS = 30
+
+
+def decide(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A CSV with a row per arm or per observation; - is standard input."
+        ),
+    ] = "-",
+    family: OptionalFamily = None,
+    delta: Delta = "0.05",
+    threshold: ThresholdOption = None,
+    epsilon: Epsilon = "0",
+    K: Annotated[
+        str | None,
+        typer.Option(
+            "-K", "--K", metavar="N", help="The original number of arms, if some have left the file."
+        ),
+    ] = None,
+    sigma: Sigma = None,
+    bounds: Bounds = None,
+    settings: Settings = None,
+    arm: ArmColumn = None,
+    successes: SuccessesColumn = None,
+    trials: TrialsColumn = None,
+    value: ValueColumn = None,
+    mean: MeanColumn = None,
+    sd: SdColumn = None,
+    decimal: DecimalMark = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether an experiment may stop, and if not, what to do next.
+
+    Run it as often as you like on all the results so far, with the same options each time.
+
+    Example: thresholds decide results.csv --delta 0.05
+    """
+    import sys
+
+    from thresholds.answers.decide import decide
+    from thresholds.basics.errors import InputError
+
+    if file == "-" and sys.stdin.isatty():
+        raise InputError("No data. Name a CSV file, or pipe one in.")
+    decision = decide(
+        file,
+        family=family,
+        delta=delta,
+        threshold=threshold,
+        epsilon=epsilon,
+        K=K,
+        sigma=sigma,
+        bounds=bounds,
+        settings=read_settings(settings),
+        arm=arm,
+        successes=successes,
+        trials=trials,
+        value=value,
+        mean=mean,
+        sd=sd,
+        decimal=decimal,
+    )
+    emit(decision, as_json, _render)
+
+
+def _render(decision: "Decision") -> None:
+    from thresholds.answers.decide.decision import listed
+
+    say(decision.summary())
+    say()
+    rivals = {rival.arm: rival for rival in decision.rivals}
+    arms = sorted(decision.arms, key=lambda arm: (-arm.mean, arm.label in rivals))
+    rows = []
+    for arm in arms[:_ROWS]:
+        case = ["", "", "tied" if decision.tied else "leader"]
+        if rival := rivals.get(arm.label):
+            waiting = "tied" if arm.label in decision.tied else "open"
+            status = "beaten" if rival.droppable else "passed" if rival.passed else waiting
+            case = [f"{rival.statistic:.2f}", f"{rival.threshold:.2f}", status]
+        rows.append([arm.label, f"{arm.count:,}", f"{arm.mean:.5g}", *case])
+    table(["arm", "samples", "mean", "evidence", "needed", "status"], rows)
+    if len(arms) > _ROWS:
+        say(f"... and {len(arms) - _ROWS:,} arms with lower means, which --json lists.")
+    say()
+    say("Evidence is the leader's case against that arm; needed is the threshold that it must pass.")
+    if any(rival.threshold == float("inf") for rival in decision.rivals):
+        say("Where it needs inf, the two arms have too few samples for any result to count.")
+    if decision.drop and not decision.stop:
+        say(
+            f"You may stop sampling {listed(decision.drop)}. "
+            f"Keep passing -K {decision.K} if any arm leaves the file."
+        )
+    if decision.sample_next is not None:
+        say(f"The most useful arm to sample next is {listed([decision.sample_next])}.")
+    say()
+    say(f"Read: {decision.reading}.", indent="  ")
+    say(f"Assumed: {decision.assumptions}", indent="  ")
+
+
+COMMANDS = {"decide": decide}
