@@ -63,7 +63,7 @@ def _panel_edges(margins: Floats, spreads: Floats, rivals: float, z: float) -> F
 
 
 def _log_exceedance(margins: Floats, spreads: Floats, copies: Floats) -> float:
-    """Return ln P(X + spreads[j] Y > margins[j] for some rival), with X and each rival's Y standard normal."""
+    """Return ln P(X + spreads[j] Y > margins[j] for some rival); X and each Y are standard normal."""
     scores = margins / np.hypot(1, spreads)
     z = max(float(scores.min()), 0.0)
     if z > _FAR:
@@ -97,6 +97,8 @@ def _studentised(log_tail: Callable[[float], float], rivals: float, df: float) -
             return log_tail(0.0)
         shift, sign = math.log(abs(c)), math.copysign(1, c)
         peak = -math.log1p(max(c, 0) ** 2 / df) / 2
+        if df * peak < -1e4:  # about the tail's logarithm, and far below that of the smallest float
+            return df * peak
         reach = math.sqrt(depth / df)
         low, high = peak - depth / df - reach, math.log1p(2 * reach)
         index = np.arange(math.floor((shift + low) / step), math.ceil((shift + high) / step) + 1)
@@ -104,8 +106,6 @@ def _studentised(log_tail: Callable[[float], float], rivals: float, df: float) -
         log_density = -df / 2 * (np.expm1(2 * v) - 2 * v)
         one_rival = log_density + log_ndtr(-c * np.exp(v))
         matters = one_rival >= one_rival.max() - depth
-        if one_rival.max() < -1e4:  # far below the smallest float
-            return float(one_rival.max())
         tails = np.array([on_lattice(sign, i) for i in index[matters].tolist()])
         return float(_log_sum(tails + log_density[matters]) - _log_sum(log_density))
 
@@ -125,7 +125,7 @@ def _log_level(delta: Number, df: float) -> float:
     return level
 
 
-def _degrees(df: Number | None) -> float:
+def degrees_of_freedom(df: Number | None) -> float:
     """Return the degrees of freedom, infinite for a known variance."""
     if df is None or df == math.inf:
         return math.inf
@@ -156,7 +156,7 @@ def _log_tail(spreads: Floats, copies: Floats, df: float) -> Callable[[float], f
 
 def _critical_value(spreads: Floats, copies: Floats, delta: Number, df: Number | None) -> float:
     """Return the c that the largest standardised difference exceeds with probability δ, rounded up."""
-    degrees = _degrees(df)
+    degrees = degrees_of_freedom(df)
     level, rivals = _log_level(delta, degrees), float(copies.sum())
     low = single_critical_value(level, degrees)
     if rivals == 1:
@@ -238,7 +238,7 @@ def dunnett_p_values(
     >>> dunnett_p_values([0, 2.1506], 1, [1, 1], df=10).round(4).tolist()
     [0.6667, 0.05]
     """
-    log_tail = _log_tail(*_spreads(control, sizes), _degrees(df))
+    log_tail = _log_tail(*_spreads(control, sizes), degrees_of_freedom(df))
     values = np.asarray(statistics, dtype=float).ravel()
     if np.isnan(values).any():
         raise DomainError(

@@ -61,7 +61,7 @@ def _cut_polynomials() -> Floats:
 
 @njit(cache=True, fastmath={"contract", "reassoc"})
 def _cut(low: int, high: int, boundary: float, polynomials: Floats, shares: Floats) -> int:
-    """Fill `shares` for `boundary`, a position on the lattice, and return the first node that they apply to."""
+    """Fill `shares` for `boundary`, a position on the lattice, and return their first node."""
     position = min(max(boundary, low - _SIDE - 1.0), high + _SIDE + 1.0)
     cell = math.floor(position)
     theta = position - cell - 0.5

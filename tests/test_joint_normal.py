@@ -1,0 +1,129 @@
+"""Bechhofer's and Dunnett's integrals, against published tables and independent quadrature."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+from thresholds import DomainError
+from thresholds.engines.exact import joint_normal as joint
+
+#: Bechhofer, Santner and Goldsman 1995, Table 2.1, at a gap of 0.1 sigma, for K = 2, 3, 4, 5, 6, 10.
+#: This table and the next are second-hand: the books were not opened.
+BECHHOFER = {
+    "0.1": (329, 498, 602, 676, 735, 890),
+    "0.05": (542, 735, 851, 934, 998, 1169),
+    "0.01": (1083, 1309, 1442, 1537, 1610, 1803),
+}
+#: One-sided values at 0.05 for 2, 3, 4 and 9 treatments: Dunnett 1955, then Hsu 1996, Table E.2.
+DUNNETT = {
+    5: ((2.44, 2.68, 2.85, 3.30), (2.441, 2.682, 2.849, 3.300)),
+    10: ((2.15, 2.34, 2.47, 2.81), (2.151, 2.338, 2.466, 2.807)),
+    20: ((2.03, 2.19, 2.30, 2.60), (2.027, 2.192, 2.305, 2.601)),
+    60: ((1.95, 2.10, 2.21, 2.48), (1.952, 2.104, 2.207, 2.476)),
+    None: ((1.92, 2.06, 2.16, 2.42), (1.916, 2.062, 2.160, 2.417)),
+}
+
+
+@pytest.mark.parametrize("delta", BECHHOFER)
+def test_bechhofers_sample_sizes(delta):
+    found = tuple(math.ceil((joint.bechhofer_h(K, delta) / 0.1) ** 2) for K in (2, 3, 4, 5, 6, 10))
+    assert found == BECHHOFER[delta]
+
+
+@pytest.mark.parametrize("df", DUNNETT)
+def test_dunnetts_and_hsus_tables(df):
+    found = [joint.dunnett_value(treatments, 0.05, df=df) for treatments in (2, 3, 4, 9)]
+    assert found == pytest.approx(DUNNETT[df][0], abs=0.01)
+    assert found == pytest.approx(DUNNETT[df][1], abs=0.002)
+
+
+def test_hsus_table_at_one_percent():
+    found = [joint.dunnett_value(treatments, 0.01) for treatments in (1, 2, 3, 4, 5, 9)]
+    assert found == pytest.approx([2.326, 2.558, 2.685, 2.772, 2.837, 3.002], abs=0.002)
+
+
+@pytest.mark.parametrize(("K", "delta"), [(3, "0.6"), (10**6, "0.05"), (10**6, "1e-12"), (10**12, "1e-400")])
+def test_the_value_suffices_and_a_slightly_smaller_one_does_not(K, delta):
+    def error(z):
+        def integrand(x):
+            some = -mpmath.expm1((K - 1) * mpmath.log1p(-mpmath.ncdf(x - mpmath.sqrt(2) * z)))
+            return mpmath.npdf(x) * some / mpmath.mpf(delta)
+
+        return mpmath.quad(integrand, [z / math.sqrt(2) + k for k in range(-14, 11)], method="gauss-legendre")
+
+    z = joint.dunnett_value(K - 1, delta)
+    with mpmath.workdps(18):
+        assert error(z) < 1 < error(z * (1 - 1e-9) - 1e-9)
+
+
+@pytest.mark.parametrize("spread", [1e-9, 1e-3, 0.2, 1, 40, 1e6])
+@pytest.mark.parametrize("z", [-3, 0, 2, 30, 60, 500])
+def test_one_rival_is_a_normal_tail_at_any_ratio_of_sizes(spread, z):
+    found = joint.log_selection_error([z * math.hypot(1, spread)], spread, 1)
+    assert found == pytest.approx(special.log_ndtr(-z), abs=1e-10)
+
+
+@pytest.mark.parametrize("K", [3, 50, 10**6, 10**12])
+def test_equal_arms_are_equally_likely_to_lead(K):
+    assert math.exp(joint.log_joint_error(K, 0)) == pytest.approx(1 - 1 / K, abs=1e-12)
+
+
+def test_general_gaps_and_sizes_agree_with_adaptive_quadrature():
+    gaps, errors = np.array([0.5, 2, 2, 0, 7]), np.array([0.05, 1, 1, 3, 0.4])
+
+    def right(x):
+        return stats.norm.pdf(x, scale=0.7) * special.ndtr((gaps + x) / errors).prod()
+
+    expected = 1 - integrate.quad(right, -8, 8, points=[-0.5], epsabs=1e-13, limit=200)[0]
+    assert math.exp(joint.log_selection_error(gaps, errors, 0.7)) == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("df", [1, 2.5, 30, 1e6, 1e13])
+def test_one_treatment_with_an_estimated_variance_is_students_law(df):
+    t = np.array([-4, -0.1, 0, 1e-3, 0.7, 3, 25])
+    np.testing.assert_allclose(joint.dunnett_p_values(t, 5, [20], df=df), special.stdtr(df, -t), rtol=1e-10)
+
+
+@pytest.mark.parametrize(("sizes", "df"), [([3, 50, 50, 1000], 4), ([10] * 1000, 12)])
+def test_an_estimated_variance_agrees_with_adaptive_quadrature(sizes, df):
+    value = joint.dunnett_value_for_sizes(10, sizes, 1e-4, df=df)
+
+    def integrand(u):
+        return joint.dunnett_p_values(value * u, 10, sizes)[0] * stats.chi.pdf(u, df, scale=df**-0.5)
+
+    assert integrate.quad(integrand, 0, 2, epsabs=1e-14)[0] == pytest.approx(1e-4, rel=1e-8)
+
+
+def test_huge_statistics_give_tiny_p_values():
+    assert joint.dunnett_p_values([-np.inf, 1e4, np.inf], 5, [5, 9], df=1e9) == pytest.approx([1, 0, 0])
+
+
+def test_the_expected_maximum():
+    assert joint.expected_maximum(1) == pytest.approx(0, abs=1e-15)
+    assert joint.expected_maximum(3) == pytest.approx(1.5 / math.sqrt(math.pi), rel=1e-13)
+
+    def density(x):
+        return x * 1e6 * stats.norm.pdf(x) * math.exp((1e6 - 1) * special.log_ndtr(x))
+
+    assert joint.expected_maximum(10**6) == pytest.approx(integrate.quad(density, 3, 10)[0], rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: joint.bechhofer_h(1, 0.05),
+        lambda: joint.bechhofer_h(3, "1e-2000"),
+        lambda: joint.dunnett_value(3, 0.05, df=0.5),
+        lambda: joint.dunnett_value(3, "1e-200", df=5),
+        lambda: joint.dunnett_value_for_sizes(5, [0], 0.05),
+        lambda: joint.log_selection_error([math.nan], 1, 1),
+        lambda: joint.log_selection_error([1, 2, 3], [1, 2], 1),
+        lambda: joint.dunnett_p_values([math.nan], 1, [1]),
+    ],
+)
+def test_refusals(call):
+    with pytest.raises(DomainError):
+        call()

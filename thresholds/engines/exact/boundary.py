@@ -1,0 +1,54 @@
+"""A threshold as the numbers that an exact recursion compares its statistic with."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresholds.basics.errors import DomainError, quoted
+from thresholds.formulas.evaluation.floats import compile_floats
+from thresholds.formulas.threshold import GLR, QUADRATIC, Threshold
+
+Floats = NDArray[np.float64]
+
+
+class Levels:
+    """The threshold at fixed δ and K. Where it is not a real number, no test is made."""
+
+    def __init__(self, threshold: Threshold, delta: Fraction, K: int) -> None:
+        if threshold.statistic not in (GLR, QUADRATIC):
+            raise DomainError(
+                f"{threshold.id} goes with the {threshold.statistic.name} statistic, and exact errors "
+                "need the glr or the quadratic one. Pass another threshold, or use simulate."
+            )
+        defaults = {name: value for name, value in threshold.defaults.items() if name in threshold.variables}
+        self.threshold = threshold.bind(**{**defaults, "delta": delta, "K": K})
+        self.threshold.complete(dict.fromkeys(("t", "N_a", "N_b")))
+        self._undefined = 0
+
+    def __call__(self, t: Floats, leader: Floats, rival: Floats) -> Floats:
+        """Return the threshold at these times and counts, +∞ where it is undefined."""
+        names = ("t", "N_a", "N_b")
+        values = compile_floats(self.threshold.expr, names)(t, leader, rival)
+        defined = values > -np.inf
+        for condition in self.threshold.conditions:
+            defined &= compile_floats(condition, names)(t, leader, rival) != 0
+        if not defined.any():
+            raise DomainError(
+                f"{quoted(self.threshold.id)} is not a real number at any t up to {t.max():.0f}. "
+                "Check its logarithms and roots, or go on for longer."
+            )
+        self._undefined = max(self._undefined, int(t[~defined].max(initial=0)))
+        return np.where(defined, values, np.inf)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a result should say about the values handed out so far."""
+        notes = []
+        if self.threshold.id == self.threshold.text:
+            notes.append(f"Read as: {self.threshold.text}")
+        if self._undefined:
+            notes.append(f"No test is made where the formula is undefined, last at t = {self._undefined}.")
+        return notes
