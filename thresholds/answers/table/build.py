@@ -21,6 +21,7 @@ from thresholds.basics.numbers import Number, exact, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.formulas.algebra import expand_logs
 from thresholds.formulas.resolve import resolve
+from thresholds.formulas.symbols import variable
 from thresholds.formulas.threshold import Threshold
 
 MAX_ARB_POINTS = 1_000_000
@@ -127,8 +128,8 @@ def z_score(expr: sympy.Expr) -> sympy.Expr:
 def _read_axes(threshold: Threshold, t: Any, counts: Any, delta: Any, K: Any, most: int) -> tuple[Axis, ...]:
     if threshold.uses_counts and counts is None:
         raise InputError(
-            f"{quoted(threshold.id)} depends on both arms' counts, so a table by t alone would be too small at "
-            "some of them. Pass a grid of counts, such as --counts 1:1000 (in Python, counts='1:1000')."
+            f"{quoted(threshold.id)} depends on both arms' counts, so a table by t alone would be too small "
+            "at some. Pass a grid of counts, such as --counts 1:1000 (in Python, counts='1:1000')."
         )
     leader, rival = counts if isinstance(counts, tuple) and len(counts) == 2 else (counts, counts)
     given = {"t": t, "N_a": leader, "N_b": rival, "delta": delta, "K": K}
@@ -178,11 +179,16 @@ def _parts(certifier: Certifier, axes: Sequence[Axis]) -> dict[str, sympy.Expr]:
     }
     if len(anchors) > 1:
         raise DomainError(
-            f"{quoted(threshold.id)} is first finite at a time that depends on delta, so its parts have no common "
-            "start. Make one table for each delta."
+            f"{quoted(threshold.id)} is first finite at a time that depends on delta, so its parts have no "
+            "common start. Make one table for each delta."
         )
     figures = split._expressions(certifier.expr, split._start(threshold, anchors.pop()))
-    return {part: expand_logs(figures[part]) for part in split.PARTS}
+    parts = {part: expand_logs(figures[part]) for part in split.PARTS}
+    # Zero lies on a rounding edge, where no enclosure of the difference could settle it.
+    two_arms = sympy.Eq(variable("K"), 2)
+    return parts | {
+        "interaction": sympy.Piecewise((0, two_arms), (parts["interaction"], True), evaluate=False)
+    }
 
 
 def _read_tolerance(tolerance: Number, decimals: Number | None) -> tuple[Fraction, int]:
@@ -206,8 +212,8 @@ def _spans(axes: Sequence[Axis]) -> list[Span]:
     for axis in clocks:
         if not axis.whole or axis.value(0) < 1 or axis.value(-1) - axis.value(0) + 1 != len(axis):
             raise InputError(
-                f"a step table covers every whole {axis.name} in a range within 1:1e15; got {axis.describe()}. "
-                "Pass a plain range, such as 2:1e6."
+                f"a step table covers every whole {axis.name} in a range within 1:1e15; "
+                f"got {axis.describe()}. Pass a plain range, such as 2:1e6."
             )
     return [Span(axis.name, int(axis.value(0)), int(axis.value(-1))) for axis in clocks]
 

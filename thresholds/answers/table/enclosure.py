@@ -13,6 +13,7 @@ import numpy as np
 import sympy
 from flint import arb
 from numpy.typing import NDArray
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from thresholds.answers.table import intervals
 from thresholds.answers.table.grids import Batch, Coordinate, pick, shape_of
@@ -22,6 +23,8 @@ from thresholds.formulas.evaluation.balls import Evaluation, enclose
 from thresholds.formulas.symbols import variable
 from thresholds.special.arb import float_above, float_below, hull, precision
 from thresholds.special.function import Special
+
+Mask = NDArray[np.bool_]
 
 BITS = 64
 
@@ -38,6 +41,7 @@ _MAPS: dict[type, Callable[[Interval], Interval]] = {
     sympy.floor: lambda x: Interval(np.floor(x.low), np.floor(x.high)),
     sympy.ceiling: lambda x: Interval(np.ceil(x.low), np.ceil(x.high)),
 }
+_STRUCTURE = (sympy.Pow, sympy.Piecewise, ExprCondPair, sympy.Rel, sympy.And, sympy.Or)
 _SMOOTH = (sympy.Add, sympy.Mul, sympy.Pow, sympy.log, sympy.exp)
 
 
@@ -47,27 +51,28 @@ def names_in(node: sympy.Basic) -> frozenset[str]:
     return frozenset([node.name]) if node.is_Symbol else frozenset().union(*map(names_in, node.args))
 
 
-@lru_cache(maxsize=64)
-def _prepared(expr: sympy.Expr) -> sympy.Expr:
+@lru_cache(maxsize=4096)
+def _prepared(expr: sympy.Basic) -> sympy.Basic:
     """Unfold the functions that have a definition, and keep a tiny δ out of products."""
-
-    def unfolded(call: Special) -> sympy.Expr:
-        definition = call.definition(*call.args)
-        return call if definition is None else _prepared(definition)
-
-    return separate_delta(expr.replace(lambda node: isinstance(node, Special), unfolded))
+    if isinstance(expr, Special) and (definition := expr.definition(*expr.args)) is not None:
+        return _prepared(definition)
+    args = tuple(map(_prepared, expr.args))
+    if args != expr.args:
+        # sympy is slow to simplify a maximum or a condition, and nothing here gains by it.
+        expr = expr.func(*args) if isinstance(expr, ExprCondPair) else expr.func(*args, evaluate=False)
+    return separate_delta(expr) if expr.func is sympy.log else expr
 
 
 def _on_arrays(node: sympy.Basic) -> bool:
-    return (
-        node.is_Symbol or node.is_Pow or node.func in _FOLDS or (node.func in _MAPS and len(node.args) == 1)
-    )
+    if node.func in _MAPS:
+        return len(node.args) == 1
+    return node.is_Symbol or node.func in _FOLDS or isinstance(node, _STRUCTURE)
 
 
-def arb_parts(expr: sympy.Expr) -> set[sympy.Expr]:
+def arb_parts(expr: sympy.Expr) -> set[sympy.Basic]:
     """Return the parts of `expr` that only Arb can evaluate."""
 
-    def visit(node: sympy.Expr) -> set[sympy.Expr]:
+    def visit(node: sympy.Basic) -> set[sympy.Basic]:
         return set().union(*map(visit, node.args)) if _on_arrays(node) else {node}
 
     return visit(_prepared(expr))
@@ -100,7 +105,9 @@ class Enclosure:
         with np.errstate(all="ignore"):
             sweep = _Sweep(self, batch)
             results = [sweep.centred(_prepared(expr)) for expr in exprs]
-            allowed = reduce(np.logical_and, map(sweep.holds, self.conditions), np.ones(1, bool))
+            allowed = np.ones(1, bool)
+            for condition in self.conditions:
+                allowed = allowed & sweep.truth(_prepared(condition))[0]
             if allowed.all():
                 return results
             return [Interval(*(np.where(allowed, end, np.nan) for end in result)) for result in results]
@@ -108,10 +115,13 @@ class Enclosure:
     def over(self, expr: sympy.Expr, batch: Batch) -> Interval:
         """Enclose one expression over a flat batch, letting Arb try wherever floats overflow or meet +∞."""
         low, high = (np.array(np.broadcast_to(end, shape_of(batch))) for end in self.bounds([expr], batch)[0])
-        unknown = np.isnan(high - np.minimum(low, 0))
+        unknown = np.isnan(low) | np.isnan(high)
         if unknown.any():
-            guarded = sympy.Piecewise((expr, sympy.And(*self.conditions)), (sympy.nan, True), evaluate=False)
-            low[unknown], high[unknown] = _Sweep(self, pick(batch, unknown)).by_arb(guarded)
+            sweep = _Sweep(self, pick(batch, unknown))
+            ends = sweep.by_arb(expr)
+            for condition in self.conditions:
+                ends = Interval(*(np.where(sweep.by_arb(condition).low == 1, end, np.nan) for end in ends))
+            low[unknown], high[unknown] = ends
         return Interval(low, high)
 
     def _ball_ends(
@@ -121,7 +131,7 @@ class Enclosure:
         with precision(BITS):
             values = {name: a if b in (None, a) else hull(arb(a), arb(b)) for name, a, b in box}
             if not isinstance(node, sympy.Expr):
-                return (1.0, 1.0) if Evaluation(values).truth(node) else (0.0, 0.0)
+                return {True: (1.0, 1.0), None: (0.0, 1.0), False: (0.0, 0.0)}[Evaluation(values).truth(node)]
             ball = enclose(node, values)
             low, high = float_below(ball), float_above(ball)
         return (low, high) if low == math.inf or math.isfinite(high - low) else (math.nan, math.nan)
@@ -138,9 +148,13 @@ class _Sweep:
 
     def centred(self, expr: sympy.Expr) -> Interval:
         """Enclose `expr`, over boxes also by the mean value theorem, which sees through cancellation."""
-        plain = self.value(expr)
         boxes = {name: (key.first, key.last) for name, key in self._batch.items() if key.last is not None}
-        slopes = _slopes(expr, tuple(boxes)) if boxes else None
+        if boxes and isinstance(expr, sympy.Piecewise):
+            return self._piecewise(expr, self.centred)
+        if boxes and isinstance(expr, sympy.Max | sympy.Min):
+            return reduce(_FOLDS[expr.func], map(self.centred, expr.args))
+        plain = self.value(expr)
+        slopes = _slopes(expr, tuple(boxes)) if boxes and not names_in(expr).isdisjoint(boxes) else None
         if slopes is None:
             return plain
         middles = {name: (first + last) // 2 for name, (first, last) in boxes.items()}
@@ -153,23 +167,27 @@ class _Sweep:
         low = np.where(total.low > plain.low, total.low, plain.low)
         return Interval(low, np.where(total.high < plain.high, total.high, plain.high))
 
-    def holds(self, condition: sympy.Basic) -> NDArray[np.bool_]:
-        """Return where `condition` is certain."""
-        if isinstance(condition, sympy.And | sympy.Or):
-            both = np.logical_and if isinstance(condition, sympy.And) else np.logical_or
-            return reduce(both, map(self.holds, condition.args))
-        if not condition.is_Relational or names_in(condition) <= self._enclosure.short:
-            return self.by_arb(condition).low > 0
-        left, right = (self.value(_prepared(side)) for side in condition.args)
+    def truth(self, condition: sympy.Basic) -> tuple[Mask, Mask]:
+        """Return where `condition` certainly holds, and where it certainly fails."""
+        if names_in(condition) <= self._enclosure.short or not _on_arrays(condition):
+            low, high = self.by_arb(condition)
+            return low == 1, high == 0
+        if not condition.is_Relational:
+            holds, fails = zip(*map(self.truth, condition.args), strict=True)
+            if isinstance(condition, sympy.And):
+                return reduce(np.logical_and, holds), reduce(np.logical_or, fails)
+            return reduce(np.logical_or, holds), reduce(np.logical_and, fails)
+        left, right = map(self.value, condition.args)
         less, more = left.high < right.low, left.low > right.high
         at_most, at_least = left.high <= right.low, left.low >= right.high
+        equal, unequal = at_most & at_least, less | more
         return {
-            "<": less,
-            ">": more,
-            "<=": at_most,
-            ">=": at_least,
-            "==": at_most & at_least,
-            "!=": less | more,
+            "<": (less, at_least),
+            "<=": (at_most, more),
+            ">": (more, at_most),
+            ">=": (at_least, less),
+            "==": (equal, unequal),
+            "!=": (unequal, equal),
         }[condition.rel_op]
 
     def by_arb(self, node: sympy.Basic) -> Interval:
@@ -205,11 +223,21 @@ class _Sweep:
             return Interval(low, low if key.last is None else key.last.astype(float))
         if node.is_Pow:
             return self._power(self.value(node.base), node.exp)
+        if isinstance(node, sympy.Piecewise):
+            return self._piecewise(node, self.value)
         args = [self.value(arg) for arg in node.args]
         if node.func in _MAPS:
             return _MAPS[node.func](*args)
         # Small arrays first, so that few operations run at the batch's full size.
         return reduce(_FOLDS[node.func], sorted(args, key=lambda arg: arg.low.size))
+
+    def _piecewise(self, node: sympy.Piecewise, value: Callable[[sympy.Expr], Interval]) -> Interval:
+        low = high = np.full(1, np.nan)
+        for branch, condition in reversed(node.args):
+            (holds, fails), own = self.truth(condition), value(branch)
+            low = np.where(holds, own.low, np.where(fails, low, np.minimum(low, own.low)))
+            high = np.where(holds, own.high, np.where(fails, high, np.maximum(high, own.high)))
+        return Interval(low, high)
 
     def _power(self, base: Interval, exponent: sympy.Expr) -> Interval:
         if exponent.is_Rational and exponent.q <= 2 and 0 < abs(exponent.p) <= 64:

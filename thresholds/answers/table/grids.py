@@ -267,7 +267,7 @@ def _log_spaced(start: Fraction, stop: Fraction, count: int, counting: bool) -> 
 
 
 def blocks(axes: Sequence[Axis], size: int = BLOCK) -> Iterator[Batch]:
-    """Cut a grid into blocks of at most `size` points, in the order of its rows: the last axis runs fastest."""
+    """Cut a grid into blocks of at most `size` points, in row order: the last axis runs fastest."""
     widths = []
     for axis in reversed(axes):
         widths.insert(0, min(len(axis), size))

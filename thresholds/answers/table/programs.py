@@ -120,8 +120,8 @@ def c_header(table: "Table", blocks: Iterable[Block]) -> Iterator[bytes]:
     positions = ", ".join(["row = 0"] + ["i"] * bool(table.axes) + ["end"] * bool(steps))
     for index, column in enumerate(table.entries):
         yield (
-            f"\n/* Store the column `{column}` in *entry and return 0. Outside the table, return -1 and store\n"
-            "   INFINITY, which no statistic exceeds. */\n"
+            f"\n/* Store the column `{column}` in *entry and return 0. Outside the table, return -1 and\n"
+            "   store INFINITY, which no statistic exceeds. */\n"
             f"static inline int {name}_lookup{f'_{column}' if index else ''}({arguments}double *entry)\n{{\n"
             f"    size_t {positions};\n    *entry = INFINITY;\n{search}"
             f"    *entry = {name}_entries[row * {len(table.entries)} + {index}];\n    return 0;\n}}\n"
@@ -176,7 +176,7 @@ def sql(table: "Table", blocks: Iterable[Block]) -> Iterator[bytes]:
         for column in table.columns
     ]
     columns.append(f"    PRIMARY KEY ({', '.join(exact + [f'{key}_to' for key in spans])})")
-    # With no apostrophe left in it, the literal ends where it should whatever a database makes of backslashes.
+    # With no apostrophe in it, the literal ends in its place whatever a database makes of backslashes.
     record = json.dumps(table.record()).replace("'", r"\u0027")
     definition = ",\n".join(columns)
     yield (

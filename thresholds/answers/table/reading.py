@@ -55,9 +55,9 @@ def read_table(path: str | os.PathLike[str], decimal: str | None) -> tuple[Sheet
         columns = {name: [row.get(name) for row in rows] for name in rows[0]}
     elif isinstance(rows, dict) and rows and all(isinstance(column, list | dict) for column in rows.values()):
         columns = {name: [*each.values()] if isinstance(each, dict) else each for name, each in rows.items()}
-    if not columns:
+    if not columns or any(isinstance(cell, list | dict) for column in columns.values() for cell in column):
         raise InputError(
-            f'{os.fspath(path)} holds no rows. It needs a list of objects such as {{"t": 10, "value": 8.1887}}, '
+            f'{os.fspath(path)} holds no rows. It needs a list of objects like {{"t": 10, "value": 8.2}}, '
             'bare or under "rows", or an object of columns.'
         )
     sheet = Sheet.from_columns(columns, decimal or ".")
@@ -89,8 +89,8 @@ def _checked(content: Any, path: str | os.PathLike[str]) -> dict[str, Any] | Non
         return None
     if content.get("version") != str(VERSION):
         raise InputError(
-            f"{os.fspath(path)} has format version {quoted(content.get('version'))}, and only {VERSION} can be "
-            "read. Upgrade thresholds."
+            f"{os.fspath(path)} has format version {quoted(content.get('version'))}, and only {VERSION} "
+            "can be read. Upgrade thresholds."
         )
     return (
         content

@@ -139,7 +139,7 @@ class Table(Result):
 
     @cached_property
     def values(self) -> Floats:
-        """The entries as floats, none below its decimal: one dimension for each axis, or one for the steps."""
+        """The entries as floats, none below its decimal. A grid gives one dimension for each axis."""
         values = np.empty(len(self))
         done = 0
         for block in self.blocks():
@@ -186,8 +186,8 @@ class Table(Result):
             value = exact(given[axis.name], axis.name)
             if (index := axis.index(value)) is None:
                 raise DomainError(
-                    f"{axis.name} must be one of this table's values ({axis.describe()}); got {written(value)}. "
-                    "Make a table that has it, or a step table."
+                    f"{axis.name} must be one of this table's values ({axis.describe()}); "
+                    f"got {written(value)}. Make a table that has it, or a step table."
                 )
             row, batch[axis.name] = row * len(axis) + index, axis.part(index, index + 1)
         if not self.steps:

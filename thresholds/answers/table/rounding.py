@@ -1,6 +1,7 @@
 """Entries rounded up: from intervals where they settle it, and one point at a time near a rounding edge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -17,7 +18,7 @@ from thresholds.basics.errors import DomainError, quoted
 from thresholds.formulas.algebra import expand_logs, rational, substitute
 from thresholds.formulas.evaluation.balls import Evaluation, Value
 from thresholds.formulas.threshold import Threshold, described
-from thresholds.special.arb import precision
+from thresholds.special.arb import hull, precision
 
 Point = Mapping[str, Fraction]
 
@@ -64,9 +65,10 @@ class Certifier:
         defaults = self.threshold.defaults.items()
         return substitute(expr, {k: rational(self.threshold.range_of(k).read(v, k)) for k, v in defaults})
 
-    def needs_arb(self, names: Sequence[str]) -> bool:
-        """Say whether each new value of these variables costs a call to Arb."""
-        return any(not names_in(part).isdisjoint(names) for part in arb_parts(self.expr))
+    def needs_arb(self, names: Collection[str]) -> bool:
+        """Say whether each new point in these variables costs a call to Arb."""
+        used = names_in(self.expr).intersection(names)
+        return bool(used) and any(used <= names_in(part) for part in arb_parts(self.expr))
 
     def rounded_up(self, exprs: Sequence[sympy.Expr], batch: Batch, decimals: int) -> list[Floats]:
         """Return each expression at each point, rounded up to whole units of the last decimal."""
@@ -112,16 +114,16 @@ class Certifier:
                 if usable and (None not in truths or working == PRECISIONS[-1]):
                     return value
         # Arb cannot take the root of a ball around zero, where sympy may see an exact zero.
-        with precision(PRECISIONS[-1]):
+        with precision(PRECISIONS[-1]), suppress(DomainError):
             value = Evaluation({}).value(_symbolic(expr, point))
-        if isinstance(value, fmpq) or value.is_finite():
-            return value
+            if isinstance(value, fmpq) or value.is_finite():
+                return value
         what = (
             quoted(self.threshold.id)
             if expr == self.expr
             else f"a column derived from {quoted(self.threshold.id)}"
         )
-        raise DomainError(f"{what} is not a real number at {described(point)}. Leave that point out.")
+        raise DomainError(f"{what} is undefined, or too large, at {described(point)}. Leave that point out.")
 
     def units_at(self, expr: sympy.Expr, point: Point, decimals: int) -> float:
         """Return one entry, in units."""
@@ -154,13 +156,24 @@ class Certifier:
             if value <= edge or value > edge:
                 return bool(value <= edge)
         # No ball around a value can show that it equals the bound, but the two may cancel as symbols.
-        excess = _symbolic(expr, point) - rational(bound)
+        excess = sympy.factor_terms(_symbolic(expr, point)) - rational(bound)
         for bits in PRECISIONS:
             with precision(bits):
                 value = Evaluation({}).value(excess)
             if value <= 0 or value > 0:
                 return bool(value <= 0)
         return None
+
+    def at_most_over(self, expr: sympy.Expr, boxes: Batch, index: int, bound: Fraction) -> bool:
+        """Say whether Arb shows `expr` to be at most `bound` all over one box, as where it is a constant."""
+        with precision(PRECISIONS[0]):
+            ranges = {
+                name: hull(arb(int(key.first[index])), arb(int(key.last[index])))
+                for name, key in boxes.items()
+                if key.last is not None
+            }
+            value = Evaluation({**point_at(boxes, index), **ranges}).value(expr)
+            return bool(value <= fmpq(bound.numerator, bound.denominator))
 
 
 def _infinite(value: Value) -> bool:
@@ -171,11 +184,15 @@ def scaled(bounds: Interval, decimals: int) -> Interval:
     """Return the bounds in units of the last decimal."""
     scale = float(10**decimals)
     with np.errstate(all="ignore"):
-        low, high = intervals.outward(bounds.low * scale, bounds.high * scale)
-    infinite = bounds.low == np.inf
-    if infinite.any():
-        return Interval(np.where(infinite, np.inf, low), np.where(infinite, np.inf, high))
-    return Interval(low, high)
+        product = Interval(bounds.low * scale, bounds.high * scale)
+        widened = intervals.outward(*product)
+    # A whole number, or +∞, is scaled without rounding as long as it fits an entry.
+    sharp = (np.floor(bounds.low) == bounds.high) & (
+        (np.abs(bounds.low) < MAX_UNITS) | (bounds.low == np.inf)
+    )
+    if sharp.any():
+        return Interval(*(np.where(sharp, product.low, end) for end in widened))
+    return widened
 
 
 def _symbolic(expr: sympy.Expr, point: Point) -> sympy.Expr:

@@ -112,8 +112,8 @@ class _Builder:
 
     def too_fine(self) -> InputError:
         return InputError(
-            f"a step table may have {MAX_STEPS:,} rows, and take {MAX_ARB_CALLS:,} evaluations in Arb; tolerance "
-            f"{written(self.tolerance)} needs more on this range. Raise the tolerance or shorten the range."
+            f"a step table may have {MAX_STEPS:,} rows and take {MAX_ARB_CALLS:,} evaluations in Arb; "
+            f"tolerance {written(self.tolerance)} needs more here. Raise it, or shorten the range."
         )
 
     def enclose(self, **boxes: tuple[Integers, Integers]) -> Interval:

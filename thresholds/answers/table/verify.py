@@ -9,12 +9,13 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import sympy
+from flint import fmpq
 
 from thresholds.answers.table import grids, intervals
 from thresholds.answers.table.build import CLOCKS, z_score
 from thresholds.answers.table.enclosure import names_in
 from thresholds.answers.table.grids import Axis, Batch, Coordinate, Integers
+from thresholds.answers.table.intervals import Interval
 from thresholds.answers.table.rounding import Certifier
 from thresholds.answers.table.steps import MAX_ARB_CALLS, MAX_PIECES, split
 from thresholds.basics.errors import DomainError, InputError, quoted
@@ -23,13 +24,15 @@ from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.threshold import Threshold
-from thresholds.special.arb import float_above, precision, to_ball
+from thresholds.special.arb import float_above, precision
 
 if TYPE_CHECKING:
     from thresholds.answers.data.sheet import Sheet
     from thresholds.answers.table.reading import Entries
 
 LISTED = 1000
+# The work on one block of steps, past which those left are undecided.
+_ROUNDS, _CLOSE_CALLS = 200, 10_000
 _SAFE, _SMALL, _UNDECIDED = range(3)
 
 
@@ -69,7 +72,8 @@ class Verification(Result):
 
     def summary(self) -> str:
         entries = f"{self.checked:,} {'entry' if self.checked == 1 else 'entries'}"
-        doubt = f"{len(self.undecided_rows):,} could not be decided, the first in row {min(self.undecided_rows, default=0)}"
+        first = min(self.undecided_rows, default=0)
+        doubt = f"{len(self.undecided_rows):,} could not be decided, the first in row {first}"
         if self.too_small_count:
             rest = f" Another {doubt}." if self.undecided_rows else ""
             return f"Unsafe: {self.too_small_count:,} of {entries} too small for {self.threshold}.{rest}"
@@ -130,7 +134,7 @@ def verify_table(
     if threshold is None:
         if not (record := record or reading.record_beside(path)):
             raise InputError(
-                f"{sheet.name} does not say which threshold it holds. Name one, as in: table gk --verify FILE."
+                f"{sheet.name} does not say which threshold it holds. Name one: table gk --verify FILE."
             )
         threshold, settings = record["threshold"], {**record["set"], **(settings or {})}
     against = resolve(threshold, settings)
@@ -220,13 +224,20 @@ class _Check:
 
     def __init__(self, certifier: Certifier, column: str, batch: Batch, entries: "Entries") -> None:
         self.certifier, self.column, self.batch, self.entries = certifier, column, batch, entries
-        self.expr: sympy.Expr = z_score(certifier.expr) if column == "z" else certifier.expr
+        self.expr = certifier.expr
+        #: How often floats could not tell an entry from the threshold.
+        self.close_calls = 0
         self.ranges = [name for name, key in batch.items() if key.last is not None]
         self.state = np.full(len(entries.nearest), _SAFE, np.int8)
         #: For each entry that is too small, a point of its step that shows it.
         self.witness = {name: batch[name].first.copy() for name in self.ranges}
         with np.errstate(all="ignore"):
+            #: What the threshold may not exceed.
             self.entry = intervals.outward(entries.nearest, entries.nearest)
+            if column == "z":
+                half = Interval(np.full(1, 0.5), np.full(1, 0.5))
+                self.entry = intervals.multiply(intervals.power(self.entry, 2), half)
+                self.state[entries.nearest < 0] = _SMALL
 
     def run(self, rows: Integers) -> None:
         """Decide these rows."""
@@ -240,20 +251,29 @@ class _Check:
                 name: Coordinate(getattr(boxes[name], end)) for name, end in zip(moving, ends, strict=True)
             }
             self._points(rows, boxes | {name: Coordinate(boxes[name].first) for name in self.ranges} | corner)
-        while moving and len(rows):
-            if len(rows) > MAX_PIECES or self.certifier.enclosure.arb_calls > MAX_ARB_CALLS + 100 * len(
-                self.state
-            ):
-                self.state[rows[self.state[rows] == _SAFE]] = _UNDECIDED
+        calls, close_calls = self.certifier.enclosure.arb_calls, self.close_calls
+        for _ in range(_ROUNDS):
+            if not (moving and len(rows)):
                 return
+            if (
+                len(rows) > MAX_PIECES
+                or self.certifier.enclosure.arb_calls > calls + MAX_ARB_CALLS
+                or self.close_calls > close_calls + _CLOSE_CALLS
+            ):
+                break
             rows, boxes = self._halve(rows, boxes, moving)
+        self.state[rows[self.state[rows] == _SAFE]] = _UNDECIDED
+
+    def _bound(self, row: int) -> Fraction:
+        entry = exact(self.entries.texts[int(row)], self.column)
+        return entry**2 / 2 if self.column == "z" else entry
 
     def _points(self, rows: Integers, points: Batch) -> None:
         low, high = self.certifier.enclosure.bounds([self.expr], points)[0]
         small = np.broadcast_to(low > self.entry.high[rows], rows.shape).copy()
         for index in np.flatnonzero(~small & ~(high <= self.entry.low[rows])):
-            entry = exact(self.entries.texts[int(rows[index])], self.column)
-            holds = self.certifier.at_most(self.expr, grids.point_at(points, index), entry)
+            self.close_calls += 1
+            holds = self.certifier.at_most(self.expr, grids.point_at(points, index), self._bound(rows[index]))
             small[index] = holds is False
             if holds is None and self.state[rows[index]] == _SAFE:
                 self.state[rows[index]] = _UNDECIDED
@@ -265,7 +285,13 @@ class _Check:
         """Drop the boxes that are settled, try the middle of the others, and return their halves."""
         if (open_ := self.state[rows] != _SMALL).any():
             rows, boxes = rows[open_], grids.pick(boxes, open_)
-            open_ = ~(self.certifier.over(self.expr, boxes).high <= self.entry.low[rows])
+            high = self.certifier.over(self.expr, boxes).high
+            open_ = ~(high <= self.entry.low[rows])
+            for index in np.flatnonzero(open_ & (high <= self.entry.high[rows])):
+                self.close_calls += 1
+                open_[index] = not self.certifier.at_most_over(
+                    self.expr, boxes, index, self._bound(rows[index])
+                )
         if not open_.any():
             return rows[:0], boxes
         rows, boxes = rows[open_], grids.pick(boxes, open_)
@@ -288,9 +314,9 @@ class _Check:
         }
         entry = self.entries.texts[int(index)]
         with precision(128):
-            true = to_ball(self.certifier.value_at(self.expr, point))
-            above = Decimal(float_above(true))
+            true = self.certifier.value_at(z_score(self.expr) if self.column == "z" else self.expr, point)
+            top, bottom = (int(true.p), int(true.q)) if isinstance(true, fmpq) else (float_above(true), 1)
         # Two digits more than the entry has, so that the shortfall shows.
-        digits = min(max(len(Decimal(entry).as_tuple().digits) + 2, 4), 17)
-        needed = str(Context(digits, ROUND_CEILING).plus(above)) if above.is_finite() else "inf"
+        context = Context(min(max(len(Decimal(entry).as_tuple().digits) + 2, 4), 17), ROUND_CEILING)
+        needed = "inf" if top == np.inf else str(context.divide(Decimal(top), bottom))
         return Shortfall(row, self.column, point, entry, needed)

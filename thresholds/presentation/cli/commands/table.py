@@ -80,8 +80,8 @@ def table(
 ) -> None:
     """Write a table of thresholds rounded up, or check one.
 
-    A GRID is numbers and inclusive ranges, joined by commas: 2:1000, 2:1000:10 (a step), 10:1e6:x10 (a factor)
-    or 10:1e6:log50 (50 log-spaced points). Without -o the table is printed.
+    A GRID is numbers and inclusive ranges, joined by commas: 2:1000, 2:1000:10 (a step),
+    10:1e6:x10 (a factor) or 10:1e6:log50 (50 log-spaced points). Without -o the table is printed.
 
     Example: thresholds table gk --t 2:1000 --delta 0.05,0.01 -K 2,10 -o gk.csv
 
