@@ -1,0 +1,9 @@
+"""Proves or refutes inequalities between real functions. docs/checking.md gives the method.
+
+A proof trusts `terms`, `intervals`, `kernels`, `regions`, `signs`, `algebra`, `conditions`, `limits`,
+`boxes`, `rules`, `cases` and `claims`. A refutation trusts `points`. The rest only chooses what to try.
+"""
+
+from thresholds.engines.prover.decide import DEFAULT_SECONDS, Outcome, prove
+
+__all__ = ["DEFAULT_SECONDS", "Outcome", "prove"]

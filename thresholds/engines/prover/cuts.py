@@ -1,0 +1,112 @@
+"""Where to split a region, read off its samples. Nothing here is trusted."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq
+
+from thresholds.engines.prover import algebra
+from thresholds.engines.prover import kernels as k
+from thresholds.engines.prover.algebra import derivative, substitute
+from thresholds.engines.prover.clock import Stuck
+from thresholds.engines.prover.guide import Floats, Rough, changes_sign, samples
+from thresholds.engines.prover.regions import Goal
+from thresholds.engines.prover.terms import ONE, Atom, Term, term, variable
+
+
+def contacts(goal: Goal, name: str, slope: Term, turning: list[Term]) -> Iterator[Term]:
+    """Yield simple terms that change sign together with `slope`, or with one of its `turning` factors."""
+    f, region, _ = goal
+    x, floats = variable(name), samples(region, f.variables)
+    candidates = [x - variable(other) for other in sorted(f.variables - {name})]
+    candidates += [x, x - 1, 2 * x - 1, x - algebra.exp(ONE, region)]
+    logs = [atom for atom in slope.all_atoms if atom.kernel is k.LOG and name in atom.variables]
+    candidates += [atom.args[0] - 1 for atom in logs]
+    candidates += [a.args[0] - b.args[0] for a, b in itertools.combinations(logs[:4], 2)]
+    candidates += [atom.args[0] for atom in slope.atoms if atom.kernel is k.EXP]
+    for g in turning:
+        # A sum of logarithms vanishes where a product is 1.
+        with suppress(Stuck):
+            if logs and len(g.top) <= 6:
+                factors = [h for h, _ in (algebra.exp(g, region) - 1).factors[1]]
+                candidates += [h for h in factors if not any(a.args and a.variables for a in h.atoms)]
+    for g in dict.fromkeys(candidates):
+        if changes_sign(g, region):
+            for other in (slope, *turning):
+                agreement = floats.of(g).signs * floats.of(other).signs
+                if abs(agreement.sum()) == np.abs(agreement).sum() > 0:
+                    yield g
+                    break
+    if len(f.variables) == 1:
+        for low, high in _brackets(floats, name, slope)[:4]:
+            with suppress(Stuck):
+                at = _root(slope, name, low, high)
+                if substitute(slope, {Atom(name): at}, region).is_zero:
+                    yield x - at
+    else:
+        for g in dict.fromkeys(candidates[: len(f.variables) + 2]):
+            with suppress(Stuck):
+                at = x - g / derivative(g, name)
+                if changes_sign(g, region) and substitute(f, {Atom(name): at}, region).is_zero:
+                    yield g
+
+
+def _brackets(floats: Floats, name: str, g: Term) -> list[tuple[float, float]]:
+    """Return neighbouring samples, in order of the variable, between which `g` changes sign."""
+    x, seen = floats.points[name].value, floats.of(g).signs
+    order = [i for i in np.argsort(x) if seen[i] and abs(x[i]) < 1e300]
+    return [(float(x[i]), float(x[j])) for i, j in itertools.pairwise(order) if seen[i] != seen[j]]
+
+
+def _root(g: Term, name: str, low: float, high: float) -> Term:
+    """Return a simple fraction near the root of `g` in a bracket."""
+    for _ in range(6):
+        grid = np.linspace(low, high, 33).astype(np.longdouble)
+        found = _brackets(Floats({name: Rough(grid, 0 * grid)}, len(grid)), name, g)
+        low, high = found[0] if found else (low, high)
+    return term(Fraction((low + high) / 2).limit_denominator(1000))
+
+
+def cuts(goal: Goal) -> Iterator[Term]:
+    """Yield cuts that set apart an end of a range, on which the terms that matter keep their signs."""
+    f, region, _ = goal
+    floats = samples(region, f.variables)
+    guides = []
+    for name in sorted(f.variables):
+        with suppress(Stuck):
+            guides.append(derivative(f, name))
+    for atom in f.atoms:
+        if atom.args and atom.variables:
+            by_power = f.coefficients(atom)
+            guides += [by_power[max(by_power)], by_power[min(by_power)]]
+    seen = set()
+    for g in (g for g in guides if g.variables and changes_sign(g, region)):
+        for name in sorted(g.variables):
+            found, x = _brackets(floats, name, g), floats.points[name].value
+            if not found or (len(f.variables) > 1 and len(found) > 0.3 * floats.size):
+                continue
+            low, high, _, _ = region.span(name)
+            first, last = Fraction(found[0][0]), Fraction(found[-1][1])
+            choices = []
+            if (x > found[-1][1]).sum() >= 8:
+                choices.append((high is not None, _towards(last, high, 1)))
+            if (x < found[0][0]).sum() >= 8:
+                choices.append((low is not None, _towards(first, low, -1)))
+            for _, at in sorted(choices):
+                if (name, at) not in seen:
+                    seen.add((name, at))
+                    yield variable(name) - term(at)
+
+
+def _towards(start: Fraction, end: fmpq | None, side: int) -> Fraction:
+    """Return a short number a little beyond `start`, on the way to `end`."""
+    step = abs(start) / 2 or Fraction(1)
+    if end is not None:
+        step = min(step, abs(Fraction(int(end.p), int(end.q)) - start) / 2) or step
+    unit = Fraction(10) ** int(
+        np.floor((step.numerator.bit_length() - step.denominator.bit_length() - 1) * 0.30103)
+    )
+    return side * unit * (side * (start + side * step) // unit)

@@ -1,0 +1,90 @@
+"""Exact points, and the certain truth of a condition at one. Every refutation passes through `holds`."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from fractions import Fraction
+
+import sympy
+from flint import arb
+
+from thresholds.basics.errors import DomainError
+from thresholds.engines.prover.cases import Case, each_case
+from thresholds.engines.prover.claims import Domain
+from thresholds.engines.prover.clock import Stuck, tick
+from thresholds.engines.prover.regions import Balls, Region
+from thresholds.engines.prover.terms import Term
+from thresholds.formulas.evaluation.balls import Evaluation
+from thresholds.special.arb import precision, to_ball
+
+#: Each variable's value, as a term without variables.
+Point = Mapping[str, Term]
+
+_PRECISIONS = (128, 640, 4096)
+
+
+def _evaluation(point: Point) -> Evaluation:
+    values: dict[str, Fraction | arb] = {}
+    for name, value in point.items():
+        number = value.rational
+        values[name] = Balls({}).of(value) if number is None else Fraction(int(number.p), int(number.q))
+    return Evaluation(values)
+
+
+def holds(condition: sympy.Basic, point: Point) -> bool | None:
+    """Return whether a condition that is defined at `point` is true there, or None if that is unclear."""
+    for bits in _PRECISIONS:
+        tick()
+        with precision(bits), suppress(DomainError, ZeroDivisionError):
+            if (answer := _evaluation(point).truth(condition)) is not None:
+                return answer
+        if bits == _PRECISIONS[0] and (answer := _exactly(condition, point)) is not None:
+            return answer
+    return None
+
+
+def _exactly(condition: sympy.Basic, point: Point) -> bool | None:
+    """Settle by algebra what balls cannot, such as ln 4 = 2 ln 2."""
+    scope = {symbol: point[symbol.name] for symbol in condition.free_symbols}
+
+    def truth(case: Case) -> bool:
+        return case.truth(condition, scope)
+
+    with suppress(Stuck):
+        answers = {answer for _, answer in each_case(Region({}), truth)}
+        return answers.pop() if len(answers) == 1 else None
+    return None
+
+
+def belongs(point: Point, domain: Domain) -> bool:
+    whole = (point[name].rational for name in domain.integers)
+    return all(n is not None and n.q == 1 for n in whole) and all_hold(domain.conditions, point)
+
+
+def all_hold(conditions: Iterable[sympy.Basic], point: Point) -> bool:
+    return all(holds(condition, point) for condition in conditions)
+
+
+def sides(relation: sympy.Basic, point: Point) -> tuple[str, str, str]:
+    """Return both sides and their difference, to enough correct digits to tell them apart if they differ."""
+    for bits in _PRECISIONS:
+        with precision(bits):
+            evaluation = _evaluation(point)
+            left, right = (to_ball(evaluation.value(side)) for side in relation.args)
+            gap = left - right
+            if gap.rel_accuracy_bits() > 30:
+                break
+    digits = 10
+    if gap > 0 or gap < 0:
+        ratio = (abs(left) + abs(right)) / abs(gap)
+        digits = int(min(max(digits, float(ratio.log()) / 2.302 + 3), 50))
+    with precision(bits):
+        return decimal(left, digits), decimal(right, digits), decimal(gap, 4)
+
+
+def decimal(ball: arb, digits: int) -> str:
+    """Write the correct leading digits of a ball, or 0 if it holds zero and little else."""
+    if ball.contains(0) and ball.abs_upper() < 1e-300:
+        return "0"
+    mantissa, e, exponent = ball.str(digits, radius=False).partition("e")
+    mantissa = mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa
+    return mantissa + e + exponent.lstrip("+")

@@ -1,0 +1,288 @@
+"""The rules of inference. Each turns a goal into premises that together imply it.
+
+This file, with the arithmetic under it, is what a proof trusts. Whoever calls a rule may pass anything:
+a bad choice gives premises that cannot be proved, never a wrong step. Guesses from floats only choose
+which premise to state.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import fmpq
+
+from thresholds.engines.prover import algebra
+from thresholds.engines.prover import kernels as k
+from thresholds.engines.prover.algebra import derivative, guards_of, substitute
+from thresholds.engines.prover.clock import Stuck
+from thresholds.engines.prover.conditions import Bound, assume, enclosing, fibres, replaced, solve
+from thresholds.engines.prover.guide import guess
+from thresholds.engines.prover.limits import Limit
+from thresholds.engines.prover.regions import Fact, Goal, Region
+from thresholds.engines.prover.signs import evident, orientation
+from thresholds.engines.prover.terms import ONE, Atom, Term, term, variable
+
+#: A sentence in pieces, which `wording` joins only if the step ends up in a proof.
+Words = tuple[str | Term | Fact, ...]
+
+
+class Premise(NamedTuple):
+    goal: Goal
+    label: Words = ()
+
+
+class Step(NamedTuple):
+    """Why a goal follows from premises. `guards` are premises too, which keep the step's terms defined."""
+
+    reason: Words
+    premises: Sequence[Premise] = ()
+    guards: Sequence[Goal] = ()
+
+
+def _guarded(guards: list[Fact | Term], region: Region) -> list[Goal]:
+    """Return goals for facts that must hold and terms that must not be zero."""
+    goals = []
+    for guard in guards:
+        if isinstance(guard, Fact):
+            goals.append(Goal(guard.term, region, guard.strict))
+        elif guard.is_zero:
+            raise Stuck("division by zero")
+        else:
+            doubtful = [f for f, n in guard.factors[1] if n > 0 and not orientation(f, region)[1]]
+            goals += [Goal(f * guess(f, region), region, True) for f in doubtful]
+    return [goal for goal in dict.fromkeys(goals) if not evident(*goal)]
+
+
+def _introduce(goal: Goal, *terms: Term) -> list[Goal]:
+    """Return goals that make `terms` defined wherever the goal's term is."""
+    known = {atom for g in (goal.term, *(fact.term for fact in goal.region.facts)) for atom in g.all_atoms}
+    guards = []
+    for g in terms:
+        own = guards_of(g, [atom for atom in g.all_atoms if atom not in known])
+        guards += own[1:] if g.denominator == goal.term.denominator else own
+    return _guarded(guards, goal.region)
+
+
+def factor(goal: Goal) -> Step:
+    """A product has the sign that its factors give it."""
+    f, region, strict = goal
+    content, factors = f.factors
+    direction, signed = (1 if content > 0 else -1), []
+    for g, power in factors:
+        if power % 2 or (strict and power > 0):
+            side = orientation(g, region)[0] or guess(g, region)
+            direction *= side ** abs(power)
+            signed.append(Goal(g * side, region, strict and power > 0))
+    if direction < 0 or f.is_zero:
+        raise Stuck("the factors' signs do not fit")
+    return Step(("take the factors one by one",), [Premise(g) for g in signed if not evident(*g)])
+
+
+def divide(goal: Goal, divisor: Term) -> Step:
+    """f has the sign of f/a, where a > 0."""
+    f, region, strict = goal
+    guards = [*_introduce(goal, divisor), *_guarded([Fact(divisor, True)], region)]
+    return Step(("divide by ", Fact(divisor, True)), [Premise(Goal(f / divisor, region, strict))], guards)
+
+
+def add(goal: Goal, part: Term, strict_part: bool = False) -> Step:
+    """A sum of two terms that are at least zero is so too."""
+    f, region, strict = goal
+    first, second = (
+        Goal(part, region, strict and strict_part),
+        Goal(f - part, region, strict and not strict_part),
+    )
+    return Step(("it is the sum of two parts",), [Premise(first), Premise(second)], _introduce(goal, part))
+
+
+def compare(goal: Goal, larger: Term, how: k.Kernel) -> Step:
+    """Write f as a - b, and undo the function `how` on both sides."""
+    f, region, strict = goal
+    a, b = larger, larger - f
+    if how.root:
+        # a >= 0 and a^n >= b^n give a >= b, whatever the sign of b.
+        what, facts, difference = f"raise to the power {how.root}", [Fact(a)], a**how.root - b**how.root
+    elif how is k.LOG:
+        what, facts, difference = "exponentiate", [], algebra.exp(a, region) - algebra.exp(b, region)
+    elif how is k.H_INVERSE:
+        what, facts = "apply u - ln u, which increases from 1 on, to", [Fact(a - 1), Fact(b - 1)]
+        difference = f - algebra.log(a, region) + algebra.log(b, region)
+    else:
+        what, facts = "take the logarithm of", [Fact(a, True), Fact(b, True)]
+        difference = algebra.log(a, region) - algebra.log(b, region)
+        if how is k.LAMBERT:
+            what, difference = "apply u + ln u to", difference + f
+    sides = [Premise(g) for g in _guarded([*facts], region)]
+    premises = [*sides, Premise(Goal(difference, region, strict))]
+    return Step((f"{what} each side of ", a, " > " if strict else " >= ", b), premises, _introduce(goal, a))
+
+
+def _restricted(goal: Goal, *facts: Fact) -> Goal:
+    region = assume(goal.region, *facts)
+    return Goal(goal.term if region.is_empty else substitute(goal.term, {}, region), region, goal.strict)
+
+
+def split(goal: Goal, g: Term, apart: bool = False) -> Step:
+    """Take cases by the sign of `g`, with g = 0 as a case of its own if `apart`."""
+    if g.variables <= goal.region.integers and not apart:
+        cases = [Fact(-g), Fact(g, True)]
+    else:
+        cases = [Fact(-g, apart), Fact(g, apart)]
+    premises = [Premise(_restricted(goal, fact), ("where ", fact)) for fact in cases]
+    if apart:
+        zero = goal._replace(region=assume(goal.region, Fact(g), Fact(-g)))
+        premises.append(Premise(zero, ("where ", g, " = 0")))
+    return Step(("take cases",), [p for p in premises if not p.goal.region.is_empty], _introduce(goal, g))
+
+
+def contrapose(goal: Goal, fact: Fact) -> Step:
+    """Wherever the goal fails, so does one of the region's facts."""
+    f, region, strict = goal
+    others = list(region.facts)
+    others.remove(fact)
+    failing = assume(Region(region.box, tuple(others), region.integers), Fact(f, strict).negated())
+    reason = ("were it false, the condition ", fact, " would fail")
+    return Step(reason, [Premise(Goal(-fact.term, failing, not fact.strict))])
+
+
+def eliminate(goal: Goal) -> Step:
+    """Use an equation that holds all over the region to remove a variable."""
+    f, region, strict = goal
+    zeros = [variable(name) - span.low for name, span in region.box.items() if span.is_point]
+    zeros += [fact.term for fact in region.facts if Fact(-fact.term) in region.facts]
+    solutions = [
+        (name, bound.value)
+        for g in zeros
+        for name in sorted(g.variables)
+        if (bound := solve(Fact(g), name, region, equal=True))
+    ]
+    if not solutions:
+        raise Stuck("no equation can be solved")
+    name, value = min(solutions, key=lambda pair: (pair[0] in region.integers, len(pair[1].all_atoms)))
+    values = {Atom(name): value}
+    smaller = replaced(region, name, values)
+    new = f if smaller.is_empty else substitute(f, values, smaller)
+    return Step((f"put {name} = ", value), [Premise(Goal(new, smaller, strict))])
+
+
+def _fresh(goal: Goal) -> str:
+    taken = goal.term.variables | goal.region.variables
+    return next(name for n in range(len(taken) + 1) if (name := f"u{n or ''}") not in taken)
+
+
+def change(goal: Goal, name: str, g: Term) -> Step:
+    """Trade the variable `name` for a new one that stands for `g`."""
+    f, region, strict = goal
+    new = _fresh(goal)
+    wider = enclosing(region, new, g, region)
+    bound = solve(Fact(variable(new) - g), name, wider, equal=True)
+    if bound is None:
+        raise Stuck("the change of variable cannot be undone")
+    values = {Atom(name): bound.value}
+    if len(g.atoms) == 1 and g == g.atoms[0].term:
+        values[g.atoms[0]] = variable(new)
+    changed = replaced(wider, name, values)
+    premise = Premise(Goal(substitute(f, values, changed), changed, strict))
+    return Step((f"write {new} = ", g, f" in place of {name}"), [premise], _introduce(goal, g))
+
+
+def generalise(goal: Goal, atom: Atom, bounds: Sequence[tuple[int, Term]] = ()) -> Step:
+    """Treat an atom as a new variable, knowing only its range and `bounds`: (side, value) pairs.
+
+    A bound is a term in the variable z, which stands for the atom's argument.
+    """
+    f, region, strict = goal
+    if atom not in f.all_atoms or atom.kernel is None:
+        raise Stuck("the term does not hold this atom")
+    new, z, argument = _fresh(goal), Atom("z"), atom.args[0]
+    wider, reach = enclosing(region, new, atom.term, region), enclosing(Region({}), "z", argument, region)
+    premises, guards = [], []
+    for side, value in bounds:
+        if value.variables - {"z"}:
+            raise Stuck("a bound may hold no other variable")
+        guards += _guarded(guards_of(value, list(value.all_atoms)), reach)
+        gap = (algebra.apply(atom.kernel, z.term, reach) - value) * side
+        premises.append(Premise(Goal(gap, reach), ("for z = ", argument)))
+        wider = assume(wider, Bound(side, substitute(value, {z: argument}, region), False).fact(new))
+    premises.append(Premise(Goal(substitute(f, {atom: variable(new)}, wider), wider, strict)))
+    return Step((f"write {new} = ", atom.term, ", and use only bounds on it"), premises, guards)
+
+
+def cite(goal: Goal, atom: Atom) -> Step:
+    """Replace a special function by a new variable between its classical bounds."""
+    f, region, strict = goal
+    if atom not in f.all_atoms:
+        raise Stuck("the term does not hold this atom")
+    new, g = _fresh(goal), atom.args[0]
+    u, wider = variable(new), enclosing(region, new, atom.term, region)
+    if atom.kernel is k.LOG_GAMMA:
+        # Stirling's series envelops ln Gamma for every g > 0.
+        main = (g - fmpq(1, 2)) * algebra.log(g, region) - g + algebra.log(2 * algebra.PI, region) / 2
+        high = main + 1 / (12 * g)
+        source, facts = "Stirling's series", [Fact(high - u, True), Fact(u - high + 1 / (360 * g**3), True)]
+    elif atom.kernel in k.CALIBRATIONS:
+        # The function is a minimum over 1/2 < lambda < 1, so any lambda there bounds it; here g >= 0.
+        weight = k.CALIBRATIONS[atom.kernel][1]
+        c = term(fmpq(weight.p, weight.q))
+        lam = ONE - c / (g + 6)
+        value = 2 * lam * (1 - algebra.log(4 * lam, region)) - c * algebra.log(1 - lam, region)
+        value += algebra.log(algebra.apply(k.ZETA, 2 * lam, region), region)
+        source, facts = "its definition as a minimum", [Fact((value + g) / lam - u)]
+    else:
+        raise Stuck("no bound is known")
+    wider = assume(wider, *facts)
+    premise = Premise(Goal(substitute(f, {atom: u}, wider), wider, strict))
+    return Step((f"write {new} = ", atom.term, f"; by {source}, ", facts[0]), [premise])
+
+
+def least_at_ends(goal: Goal, name: str, side: int, strictly: bool = False) -> Step:
+    """A term that rises (side 1) or falls (-1) with a variable, or is concave (0), is least at an end.
+
+    If `strictly`, its slope or curvature is never zero, so that it exceeds its limit at an open end.
+    """
+    f, region, strict = goal
+    line = fibres(region, name)
+    whole, interior = line.region(name), line.region(name, interior=True)
+    # Along the whole fibre the term must be continuous, and smooth but for the ends.
+    moving = [atom for atom in f.all_atoms if name in atom.variables]
+    needs = [g for g in guards_of(f, moving) if name in (g.term if isinstance(g, Fact) else g).variables]
+    smooth = [g for g in guards_of(f, moving, interior=True) if isinstance(g, Fact)]
+    guards = [*_guarded(needs, whole), *_guarded([*smooth], interior)]
+    slope = derivative(f, name)
+    shape = Goal(slope * side if side else -derivative(slope, name), interior, strictly)
+    label = "its slope" if side > 0 else "minus its slope" if side else "minus its second derivative"
+    premises = [Premise(shape, (label,))]
+    sides = (side,) if side else (1, -1)
+    reached = any(not bound.strict for end in sides for bound in line.on(end))
+    for end in sides:
+        for bound in line.on(end) or [None]:
+            # Of several bounds on one side, each matters where it is the tightest.
+            rivals = [b for b in line.on(end) if b is not bound]
+            where = assume(line.base, *(Fact((bound.value - b.value) * end) for b in rivals if bound))
+            if where.is_empty:
+                continue
+            value, words, assumed = _end(f, name, end, bound, where)
+            guards += _guarded(assumed, where)
+            if value is not None:
+                premises.append(Premise(Goal(value, where, strict and (reached or not strictly)), words))
+    verb = "rises with" if side > 0 else "falls with" if side else "is concave in"
+    return Step((f"it {verb} {name}",), premises, guards)
+
+
+def _end(
+    f: Term, name: str, side: int, bound: Bound | None, where: Region
+) -> tuple[Term | None, Words, list[Fact | Term]]:
+    """Return the value or limit (None: plus infinity) at one end, its label, and what it assumes."""
+    if bound is not None:
+        guards: list[Fact | Term] = []
+        try:
+            return (
+                substitute(f, {Atom(name): bound.value}, where, guards),
+                (f"at {name} = ", bound.value),
+                guards,
+            )
+        except Stuck:
+            if not bound.strict:
+                raise
+    limit = Limit(name, bound.value if bound else None, side, where, lambda c: guess(c, where))
+    target = bound.value if bound else "-infinity" if side > 0 else "infinity"
+    return limit.of(f), (f"as {name} -> ", target), limit.guards

@@ -1,0 +1,355 @@
+"""Which rules to try on a goal, and how much each is worth trying. Nothing here is trusted."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from math import lcm, log2
+
+import numpy as np
+from flint import fmpq
+
+from thresholds.engines.prover import algebra, rules
+from thresholds.engines.prover import kernels as k
+from thresholds.engines.prover.algebra import derivative
+from thresholds.engines.prover.boxes import Bisection
+from thresholds.engines.prover.clock import Stuck
+from thresholds.engines.prover.conditions import assume, fibres, solve
+from thresholds.engines.prover.cuts import contacts, cuts
+from thresholds.engines.prover.guide import changes_sign, guess, plausible, samples, signs
+from thresholds.engines.prover.regions import Fact, Goal, Region
+from thresholds.engines.prover.rules import Step
+from thresholds.engines.prover.signs import evident, sign
+from thresholds.engines.prover.terms import ONE, ZERO, Atom, Term, term, variable
+
+#: Each try gives a step, or None to be asked again later.
+Tries = Iterator[Callable[[], Step | None]]
+
+
+def difficulty(goal: Goal) -> float:
+    f, region, _ = goal
+    functions = sum(1 for atom in f.all_atoms if atom.args and atom.variables)
+    return len(f.variables | region.linked) * 0.7 + functions * 0.4 + log2(1 + len(f.top)) * 0.4
+
+
+def plans(goal: Goal) -> list[tuple[float, Tries]]:
+    """Return each kind of attempt, with its cost."""
+    f, region, _ = goal
+    if any(span.is_point for span in region.box.values()) or any(
+        Fact(-fact.term) in region.facts for fact in region.facts
+    ):
+        with suppress(Stuck):
+            step = rules.eliminate(goal)
+            return [(0, iter([lambda: step]))]
+    unseen = region.facts and not samples(region, f.variables).size
+    if not f.variables:
+        return [(0, _bisect(goal)), (0, _contrapose(goal)), (2, _peel(goal))] if region.facts else []
+    narrow = len(f.variables | region.linked) == 1
+    found = [
+        (0, _factor(goal)),
+        (0.1, _monotone(goal)),
+        (0.3 if narrow else 2, _bisect(goal)),
+        (1, _contact(goal)),
+        (1.2, _concave(goal)),
+        (1.3, _change(goal)),
+        (1.2 if narrow else 2.5, (partial(rules.split, goal, g) for g in cuts(goal))),
+        (0 if unseen else 2, _contrapose(goal)),
+        (1.5, _subtract(goal)),
+        (1.8, _separate(goal)),
+        (1, _cite(goal)),
+        (2.5, _generalise(goal)),
+        (2, _peel(goal)),
+        (4 if narrow else 5, _blind(goal)),
+    ]
+    if f.bottom.is_one():
+        found += [(0.4, _isolate(goal)), (0.5, _compare(goal)), (2.5, _compare_sums(goal))]
+    return found
+
+
+def _functions(f: Term) -> list[Atom]:
+    """Return the function values that vary, outermost first."""
+    return [atom for atom in reversed(f.atoms) if atom.args and atom.variables]
+
+
+def _solvable(g: Term, region: Region) -> bool:
+    return any(solve(Fact(g), name, region) for name in sorted(g.variables))
+
+
+def _factor(goal: Goal) -> Tries:
+    f, region, strict = goal
+    factors = f.factors[1]
+    if len(factors) > 1 or factors[0][1] != 1:
+        turning = [g for g, n in factors if (n % 2 or strict) and changes_sign(g, region)]
+        if turning:
+            simplest = min(turning, key=lambda g: (not _solvable(g, region), len(g.key)))
+            yield partial(rules.split, goal, simplest, strict)
+        else:
+            yield partial(rules.factor, goal)
+    for atom in f.all_atoms:
+        # The root of a square, or of a product, opens up once its factors' signs are known.
+        if atom.kernel and (atom.kernel.root or atom.kernel is k.LOG):
+            parts = atom.args[0].factors[1]
+            for g, n in parts:
+                if (len(parts) > 1 or n > 1) and changes_sign(g, region):
+                    yield partial(rules.split, goal, g)
+
+
+def _ends(goal: Goal, name: str, side: int) -> Tries:
+    yield partial(rules.least_at_ends, goal, name, side)
+    if goal.strict:
+        yield partial(rules.least_at_ends, goal, name, side, strictly=True)
+
+
+def _slopes(f: Term) -> list[tuple[str, Term]]:
+    found = []
+    for name in sorted(f.variables):
+        with suppress(Stuck):
+            found.append((name, derivative(f, name)))
+    return sorted(found, key=lambda pair: len(pair[1].key))
+
+
+def _monotone(goal: Goal) -> Tries:
+    f, region, _ = goal
+    steady = [(name, slope) for name, slope in _slopes(f) if not changes_sign(slope, region)]
+    for name, slope in sorted(steady, key=lambda pair: not fibres(region, pair[0]).complete):
+        yield from _ends(goal, name, guess(slope, region))
+    for name in sorted(region.linked - f.variables):
+        yield partial(rules.least_at_ends, goal, name, 1)
+
+
+def _concave(goal: Goal) -> Tries:
+    for name, slope in _slopes(goal.term):
+        with suppress(Stuck):
+            if not (signs(derivative(slope, name), goal.region) > 0).any():
+                yield from _ends(goal, name, 0)
+
+
+def _contact(goal: Goal) -> Tries:
+    """Split where a slope changes sign, if that place has a closed form."""
+    f, region, strict = goal
+    seen = set()
+    for name, slope in _slopes(f):
+        if changes_sign(slope, region):
+            turning = [g for g, n in slope.factors[1] if n % 2 and changes_sign(g, region)]
+            for g in itertools.chain(
+                (g for g in turning if _solvable(g, region)), contacts(goal, name, slope, turning)
+            ):
+                if g not in seen:
+                    seen |= {g, -g}
+                    yield partial(rules.split, goal, g)
+    if strict:
+        # A slope or a square may vanish at one point without changing sign.
+        for g, n in f.factors[1]:
+            if n > 0 and evident(g, region) and _solvable(g, region):
+                yield partial(rules.split, goal, g, True)
+
+
+def _bisect(goal: Goal) -> Tries:
+    work = Bisection(goal)
+
+    def more(boxes: int) -> Step | None:
+        if not work.advance(boxes):
+            return None
+        return Step((f"by interval arithmetic on {work.boxes} boxes",))
+
+    for boxes in (30, 90, 200, 400, 800, 1600, 3000, 6000, 12_000, 24_000):
+        if not work.abandoned:
+            yield partial(more, boxes)
+
+
+def _isolate(goal: Goal) -> Tries:
+    """Divide by the coefficient of a function value, so that the next derivative is rid of it."""
+    f, region, _ = goal
+    for atom in _functions(f):
+        if atom.kernel and not atom.kernel.root and atom.kernel is not k.H_INVERSE:
+            by_power = f.coefficients(atom)
+            lead = by_power[max(by_power)]
+            if atom.kernel is k.EXP:
+                lead = by_power[min(by_power)]
+            if not lead.variables:
+                continue
+            lead = lead * guess(lead, region)
+            for g, _ in lead.factors[1]:
+                if not sign(g, region) and _solvable(g, region):
+                    yield partial(rules.split, goal, g, True)
+                    break
+            else:
+                yield partial(rules.divide, goal, lead)
+
+
+def _sides(goal: Goal, larger: Term, how: k.Kernel) -> Tries:
+    doubtful = [g for g in (larger, larger - goal.term) if changes_sign(g, goal.region)]
+    if not doubtful:
+        yield partial(rules.compare, goal, larger, how)
+    for g in doubtful[:1]:
+        for factor, n in g.factors[1]:
+            if n % 2 and changes_sign(factor, goal.region) and _solvable(factor, goal.region):
+                yield partial(rules.split, goal, factor, not how.root)
+
+
+def _compare(goal: Goal) -> Tries:
+    """Undo a function that stands alone on one side."""
+    f, region, _ = goal
+    logs = [atom for atom in _functions(f) if atom.kernel is k.LOG]
+    if logs and all(len(powers) <= 1 for _, powers in f.rows[0]):
+        ratios = [f.partial(atom).rational for atom in logs]
+        if all(ratios) and (len(logs) == len([a for a in f.atoms if a.variables]) or logs[0].depth > 1):
+            unit = abs(ratios[0]) / lcm(*(int((r / ratios[0]).q) for r in ratios))
+            if unit != 1:
+                yield partial(rules.divide, goal, term(unit))
+            elif max(map(abs, ratios)) <= 12:
+                above = sum((part for part in f.summands() if part.top.leading_coefficient() > 0), ZERO)
+                yield partial(rules.compare, goal, above, k.LOG)
+    for atom in _functions(f):
+        by_power, kernel = f.coefficients(atom), atom.kernel
+        if kernel is None or len(by_power) != 2 or 0 not in by_power:
+            continue
+        rest = by_power[0]
+        larger = f - rest if guess(f - rest, region) > 0 else rest
+        if kernel is k.EXP or 0 < kernel.root <= 4:
+            yield from _sides(goal, larger, kernel)
+        elif kernel in (k.H_INVERSE, k.LAMBERT) and 1 in by_power:
+            lead = by_power[1] * guess(by_power[1], region)
+            yield from _sides(goal, larger, kernel) if lead == ONE else [partial(rules.divide, goal, lead)]
+
+
+def _compare_sums(goal: Goal) -> Tries:
+    """Put the positive summands on one side and the rest on the other."""
+    f, region, _ = goal
+    if len(f.top) <= 12:
+        larger = sum((part for part in f.summands() if guess(part, region) > 0), ZERO)
+        kinds = {atom.kernel for atom in _functions(f)}
+        for how in (k.nth_root(2), k.EXP):
+            if how in kinds:
+                yield partial(rules.compare, goal, larger, how)
+    for atom in _functions(f):
+        # Dividing by a power of a variable can free a derivative of it.
+        if atom.kernel is k.EXP:
+            yield partial(rules.divide, goal, atom.term)
+    for name in sorted(f.variables):
+        if Atom(name) in f.atoms and evident(variable(name), region, True):
+            yield partial(rules.divide, goal, variable(name) ** max(f.coefficients(Atom(name))))
+
+
+def _change(goal: Goal) -> Tries:
+    """Offer the changes of variable that leave the simplest goals."""
+    f, region, _ = goal
+    atoms = [atom for g in (f, *(fact.term for fact in region.facts)) for atom in g.all_atoms]
+    choices = [g for atom in atoms if atom.args and atom.variables for g in (atom.term, atom.args[0])]
+    for a, b in itertools.permutations(sorted(f.variables), 2):
+        if len(f.variables) <= 3 and evident(variable(b), region, True):
+            choices.append(variable(a) / variable(b))
+    for name in sorted(region.linked & f.variables):
+        choices += [b.fact(name).term for b in fibres(region, name).bounds if b.value.variables]
+    steps = []
+    for g in dict.fromkeys(choices):
+        plain = len(g.variables) == 1 and all(atom.kernel is None for atom in g.atoms)
+        for name in () if plain else sorted(g.variables - region.integers or g.variables):
+            with suppress(Stuck):
+                steps.append(rules.change(goal, name, g))
+    scored = [(difficulty(step.premises[0].goal), i) for i, step in enumerate(steps)]
+    for score, i in sorted(scored)[:4]:
+        if score < difficulty(goal) + 0.3:
+            yield partial(steps.__getitem__, i)
+
+
+def _contrapose(goal: Goal) -> Tries:
+    for fact in reversed(goal.region.facts):
+        yield partial(rules.contrapose, goal, fact)
+
+
+def _subtract(goal: Goal) -> Tries:
+    """Take away the multiple of a fact that cancels an atom."""
+    f, region, _ = goal
+    for fact in region.facts:
+        for atom in reversed(fact.term.atoms):
+            if atom in f.atoms and atom.variables:
+                ratio = f.partial(atom) / fact.term.partial(atom)
+                if atom not in ratio.atoms:
+                    yield partial(rules.add, goal, ratio * fact.term, fact.strict)
+
+
+def _separate(goal: Goal) -> Tries:
+    """Split a sum into parts with fewer variables, or drop the summands that only help."""
+    f, region, _ = goal
+    if len(f.top) > 40:
+        return
+    parts = list(f.summands())
+    for name in sorted(f.variables) if len(f.variables) > 1 else ():
+        own = sum((part for part in parts if name in part.variables), ZERO)
+        rest = f - own
+        if own.variables < f.variables and rest.variables:
+            floats = samples(region, f.variables)
+            with np.errstate(all="ignore"):
+                low, high = (np.fmin.reduce(floats.of(g).value, initial=np.inf) for g in (own, rest))
+            if np.isfinite(float(low)) and np.isfinite(float(high)) and low + high > -1e-9:
+                for denominator in (1, 64, 4096):
+                    share = fmpq(round(float(low - high) / 2 * denominator), denominator)
+                    if plausible(Goal(own - share, region)) and plausible(Goal(rest + share, region)):
+                        yield partial(rules.add, goal, own - share)
+                        break
+    for atom in _functions(f):
+        own = sum((part for part in parts if atom in part.all_atoms), ZERO)
+        if own != f:
+            yield partial(rules.add, goal, own)
+
+
+def _bounds(atom: Atom) -> list[list[tuple[int, Term]]]:
+    """Return lower and upper bounds worth proving for a function, the crude ones first."""
+    z = variable("z")
+    positive = assume(Region({}), Fact(z, True))
+    ln = algebra.log(z, positive)
+    if atom.kernel is k.H_INVERSE:
+        return [[(1, z + ln), (-1, z + ln + fmpq(1, 2))], [(1, z + ln), (-1, z + ln + (ln + 1) / z)]]
+    if atom.kernel is k.EXP:
+        return [[(1, 1 + z)], [(-1, 1 + z + z * z)], [(1, 1 + z + z * z / 2)]]
+    if atom.kernel is k.LOG:
+        return [[(1, 1 - 1 / z), (-1, z - 1)], [(-1, z / 2)], [(-1, z / algebra.exp(ONE, positive))]]
+    return []
+
+
+def _generalise(goal: Goal) -> Tries:
+    f, region, _ = goal
+    atoms = [atom for atom in reversed(f.all_atoms) if atom.args and atom.variables]
+    for atom in atoms:
+        yield partial(rules.generalise, goal, atom)
+    for atom in sorted(atoms, key=lambda atom: atom.kernel is not k.H_INVERSE):
+        for bounds in _bounds(atom):
+            yield partial(rules.generalise, goal, atom, bounds)
+
+
+def _cite(goal: Goal) -> Tries:
+    for atom in reversed(goal.term.all_atoms):
+        if atom.variables and (atom.kernel is k.LOG_GAMMA or atom.kernel in k.CALIBRATIONS):
+            yield partial(rules.cite, goal, atom)
+        if atom.variables and atom.kernel is k.H_INVERSE:
+            for bounds in _bounds(atom):
+                yield partial(rules.generalise, goal, atom, bounds)
+
+
+def _peel(goal: Goal) -> Tries:
+    """Set the first value of a whole number apart, or halve its range."""
+    for name in sorted(goal.region.integers):
+        low, high, _, _ = goal.region.span(name)
+        if low is not None and high is not None and high - low <= 256:
+            yield partial(rules.split, goal, variable(name) - fmpq(((low + high) / 2).floor()))
+        else:
+            at = low if low is not None else high - 1 if high is not None else fmpq(0)
+            yield partial(rules.split, goal, variable(name) - at)
+
+
+def _blind(goal: Goal) -> Tries:
+    """Cut a range without a reason, in the hope that its parts yield to different rules."""
+    f, region, _ = goal
+    for name in sorted(f.variables):
+        low, high, _, _ = region.span(name)
+        if (low is None or low < 0) and (high is None or high > 0):
+            at = fmpq(0)
+        elif (low is None or low < 1) and (high is None or high > 1) and (low is not None and low >= 0):
+            at = fmpq(1)
+        elif low is not None and high is not None:
+            at = (low + high) / 2
+        else:
+            end = low if low is not None else high
+            at = (abs(end).ceil() + 3) ** 2 * fmpq(1 if high is None else -1)
+        yield partial(rules.split, goal, variable(name) - at)

@@ -1,0 +1,124 @@
+"""Terms and proofs as text."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from flint import fmpq
+
+from thresholds.basics.numbers import written
+from thresholds.engines.prover import kernels as k
+from thresholds.engines.prover.regions import Fact, Goal
+from thresholds.engines.prover.rules import Words
+from thresholds.engines.prover.search import Search
+from thresholds.engines.prover.terms import ONE, Atom, Term
+
+_LONGEST = 240
+
+
+def _number(c: fmpq) -> str:
+    fraction = Fraction(int(c.p), int(c.q))
+    return str(fraction) if 1 < c.q < 10 and c.height_bits() < 40 else written(fraction)
+
+
+def _atom(atom: Atom, power: int) -> str:
+    if atom.kernel and atom.kernel.root and (power > 1 or atom.kernel.root > 2):
+        base = show(atom.args[0])
+        return f"{base if base.isalnum() else f'({base})'}^({Fraction(power, atom.kernel.root)})"
+    if atom.kernel is k.EXP and atom.args[0] == ONE:
+        text = "e"
+    else:
+        text = f"{atom.name}({show(atom.args[0])})" if atom.args else atom.name.replace("#", "")
+    return text if power == 1 else f"{text}^{power}"
+
+
+def _summand(c: fmpq, above: list[str], below: list[str]) -> str:
+    if above or below:
+        short = c.q < 10 or "/" in _number(c)
+        above = [_number(fmpq(c.p) if short else c)] * ((c.p if short else c) != 1) + above
+        below = [_number(fmpq(c.q))] * (short and c.q != 1) + below
+    top = "*".join(above) or ("1" if below else _number(c))
+    return top if not below else f"{top}/{below[0]}" if len(below) == 1 else f"{top}/({'*'.join(below)})"
+
+
+def _sum(f: Term) -> str:
+    """Write a polynomial over a monomial, term by term."""
+    text, divisor = "", dict(f.rows[1][0][1])
+    for c, powers in sorted(f.rows[0], key=lambda row: row[0] < 0):
+        net = {i: dict(powers).get(i, 0) - divisor.get(i, 0) for i in range(len(f.atoms))}
+        above, below = ([_atom(f.atoms[i], n * s) for i, n in net.items() if n * s > 0] for s in (1, -1))
+        text += (" - " if c < 0 else " + ") + _summand(abs(c), above, below)
+    return "0" if not text else text[3:] if text[1] == "+" else "-" + text[3:]
+
+
+def _product(f: Term) -> str:
+    content, factors = f.factors
+    sides: tuple[list[str], list[str]] = ([], [])
+    for g, n in factors:
+        if len(g.top) == 1 and len(g.atoms) == 1 and g == g.atoms[0].term:
+            text = _atom(g.atoms[0], abs(n))
+        else:
+            if content < 0 and n % 2 and min(g.top.coeffs()) < 0:
+                content, g = -content, -g
+            text = f"({_sum(g)})" + (f"^{abs(n)}" if abs(n) > 1 else "")
+        sides[n < 0].append(text)
+    return "-" * (content < 0) + _summand(abs(content), *sides)
+
+
+def show(f: Term) -> str:
+    """Return the shortest of a few ways to write a term."""
+    if f.is_zero:
+        return "0"
+    forms = [_sum(f)] if len(f.bottom) == 1 else []
+    forms.append(_product(f))
+    if len(f.bottom) > 1:
+        # Functions with coefficients of their own read better apart: ln(x) - 1/(x + 1).
+        for atom in reversed(f.atoms):
+            by_power = f.coefficients(atom)
+            if atom.args and atom not in f.denominator.atoms and len(by_power) > 1 and 0 in by_power:
+                rest = by_power[0] / f.denominator
+                forms.append(f"{show(f - rest)} + {show(rest)}".replace("+ -", "- "))
+                break
+    return min(forms, key=len)
+
+
+def inequality(fact: Fact) -> str:
+    """Write a fact, with a bound on one variable as such."""
+    f, sign = fact.term, ">" if fact.strict else ">="
+    for atom in f.atoms:
+        slope = f.partial(atom).rational
+        if atom.kernel is None and slope and len(f.top) <= 3:
+            value = atom.term - f / slope
+            if atom.name not in value.variables:
+                return f"{_atom(atom, 1)} {sign if slope > 0 else sign.replace('>', '<')} {show(value)}"
+    return f"{_short(f)} {sign} 0"
+
+
+def _short(f: Term) -> str:
+    text = show(f) if len(f.top) + len(f.bottom) < 80 else None
+    return text if text and len(text) <= _LONGEST else f"(a sum of {len(f.top)} terms)"
+
+
+def sentence(words: Words) -> str:
+    return "".join(
+        w if isinstance(w, str) else inequality(w) if isinstance(w, Fact) else _short(w) for w in words
+    )
+
+
+def argument(search: Search, goal: Goal, label: str = "", depth: int = 0) -> Iterator[str]:
+    """Yield the lines of a proof: each statement with its reason, and under it what the reason needs."""
+    step = search.proof(goal)
+    assert step is not None
+    f = goal.term
+    statement = f"{_short(f)} {'>' if goal.strict else '>='} 0"
+    if not step.premises and goal.region.is_empty:
+        line = "there is no such point"
+    elif f.rational is not None and not step.premises and f.rational >= 0:
+        line = f"it is {statement.split()[0]}"
+    elif f.rational is not None:
+        line = f"there is no such point: {sentence(step.reason)}"
+    else:
+        line = statement + (": " if step.premises else " ") + sentence(step.reason)
+    line = f"{label}, {line}" if label else line
+    yield "  " * depth + line + "."
+    for premise in step.premises:
+        yield from argument(search, premise.goal, sentence(premise.label), depth + 1)
