@@ -25,10 +25,30 @@ from thresholds.special.lambert import h_inverse, h_tilde
 MAX_DIGITS = 1500
 #: Any other constant lies within this many powers of ten of 1.
 MAX_MAGNITUDE = 50_000
+#: The highest power of t, K, delta or a count. sympy decides a sign from the roots of a polynomial.
+MAX_DEGREE = 30
+#: How deeply sums may nest, and functions other than the plainest. sympy's work doubles with each level.
+MAX_NESTED_SUMS, MAX_NESTED_SPECIAL = 7, 3
 #: The most arguments of max and min.
 MAX_ARGUMENTS = 8
 
 _COMPLEX = (sympy.re, sympy.im, sympy.arg, sympy.conjugate, sympy.I)
+_SAME_NAME = "log exp floor factorial zeta erf erfc sin cos tan sinh cosh tanh atan"
+_PLAINEST = {
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "exp",
+    "sqrt",
+    "abs",
+    "max",
+    "min",
+    "float",
+    "int",
+    "ceil",
+    "floor",
+}
 _COUNTING = (sympy.factorial, sympy.gamma, sympy.loggamma, sympy.zeta, sympy.binomial)
 
 Apply = Callable[..., sympy.Expr]
@@ -49,10 +69,7 @@ def _lower_lambert(apply: Apply, x: sympy.Expr) -> sympy.Expr:
 
 #: Each function's number of arguments (0 for several), and how to build it.
 FUNCTIONS: dict[str, tuple[int, Apply]] = {
-    **{
-        name: _direct(getattr(sympy, name))
-        for name in "log exp floor factorial zeta erf erfc sin cos tan sinh cosh tanh atan".split()
-    },
+    **{name: _direct(getattr(sympy, name)) for name in _SAME_NAME.split()},
     **{function.__name__: _direct(function) for function in (h_inverse, C_exp, C_G, C_Gamma)},
     "abs": _direct(sympy.Abs),
     "ceil": _direct(sympy.ceiling),
@@ -145,6 +162,7 @@ class Builder:
             return sympy.E if node.value == "e" else sympy.pi
         if node.kind == "threshold":
             return self._threshold(node.value)
+        _check_nesting(node)
         args = [self.build(arg) for arg in node.args]
 
         def apply(function: Any, *operands: sympy.Expr) -> sympy.Expr:
@@ -260,12 +278,50 @@ def _weight(expr: sympy.Expr) -> float:
     return _weight(expr.as_content_primitive()[0]) if expr.is_Add else 0.0
 
 
+def _degree(expr: sympy.Expr) -> float:
+    """Return the degree that `expr` may have as a rational function of its positive symbols."""
+    if expr.is_Symbol:
+        return float(bool(expr.is_positive))
+    if expr.is_Pow:
+        return _degree(expr.base) * (
+            float(min(abs(expr.exp), 10**100)) if expr.exp.is_Rational else _largest(expr.exp)
+        )
+    if expr.func is sympy.exp:
+        return sum(_degree(log.args[0]) for log in expr.atoms(sympy.log)) * _largest(expr.args[0])
+    degrees = [_degree(arg) for arg in expr.args]
+    if expr.is_Add:
+        # Terms with denominators go over a common one, and its coefficients grow too.
+        below = [d for d, term in zip(degrees, expr.args, strict=True) if _has_denominator(term)]
+        return max(sum(below) * len(below), *degrees)
+    return sum(degrees) if expr.is_Mul else 0.0
+
+
+def _has_denominator(term: sympy.Expr) -> bool:
+    return any(factor.is_Pow and factor.base.is_Add for factor in sympy.Mul.make_args(term))
+
+
+def _nesting(node: Node, counts: Callable[[Node], bool]) -> int:
+    return counts(node) + max((_nesting(arg, counts) for arg in node.args), default=0)
+
+
+def _check_nesting(node: Node) -> None:
+    if _nesting(node, lambda part: part.kind == "sum") > MAX_NESTED_SUMS:
+        raise Unreadable(f"the limit is {MAX_NESTED_SUMS} sums inside one another", node.at)
+    if _nesting(node, lambda part: part.kind == "call" and part.value not in _PLAINEST) > MAX_NESTED_SPECIAL:
+        raise Unreadable(f"the limit is {MAX_NESTED_SPECIAL} special functions inside one another", node.at)
+
+
 def _largest(expr: sympy.Expr) -> float:
     return float(min(max(map(abs, expr.atoms(Rational) | {1})), 10**100))
 
 
 def _check_cost(node: Node, function: Any, args: tuple[sympy.Expr, ...]) -> None:
     """Refuse what sympy would work out exactly, at a cost that the text's length does not bound."""
+    if (
+        function in (sympy.Pow, sympy.exp, sympy.Mul, sympy.Add)
+        and _degree(function(*args, evaluate=False)) > MAX_DEGREE
+    ):
+        raise Unreadable(f"the limit for the degree in t, K, delta and the counts is {MAX_DEGREE}", node.at)
     if function in (sympy.Pow, sympy.exp):
         costly = _weight(function(*args, evaluate=False)) > MAX_DIGITS
     else:
@@ -279,7 +335,8 @@ def _check_cost(node: Node, function: Any, args: tuple[sympy.Expr, ...]) -> None
 
 def _check_magnitude(node: Node, constant: sympy.Expr) -> None:
     with precision(256):
-        size, limit = abs(enclose(constant, {})), arb(10) ** MAX_MAGNITUDE
+        rounded = constant.func in (sympy.floor, sympy.ceiling)
+        size, limit = abs(enclose(constant, {})), arb(10) ** (MAX_DIGITS if rounded else MAX_MAGNITUDE)
         if size.is_finite() and size < limit and not 0 < size < 1 / limit:
             return
     raise _too_large(node)

@@ -93,19 +93,11 @@ def _chain(syntax: Syntax, tree: Branch) -> _Chain:
 def _distributed(chains: list[_Chain]) -> list[_Chain]:
     """Give each name of ``a, b > 0`` the condition that ends the list."""
     for first, second in pairwise(chains):
-        opens = len(first.signs) == 1 and first.operands[1].kind == "name" and not _names(first.operands[0])
-        closes = second.operands[0].kind == "name" and not any(map(_names, second.operands[1:]))
-        if (
-            opens
-            and closes
-            and first.signs[0][0] in "<>"
-            and first.operands[1].value != second.operands[0].value
-        ):
-            if second.is_bare or (second.signs and second.signs[0][0] == first.signs[0][0]):
-                raise Unreadable(
-                    "the two bounds could hold for both names or for one each; give each name its own range",
-                    second.operands[0].at,
-                )
+        if _may_share_bounds(first, second):
+            raise Unreadable(
+                "the bounds could hold for both names or for one each; give each name its own range",
+                second.operands[0].at,
+            )
     following: _Chain | None = None
     for chain in reversed(chains):
         if chain.is_bare:
@@ -117,6 +109,17 @@ def _distributed(chains: list[_Chain]) -> list[_Chain]:
             chain.signs, chain.member_of = following.signs, following.member_of
         following = chain
     return chains
+
+
+def _may_share_bounds(first: _Chain, second: _Chain) -> bool:
+    """Say whether two conditions look like ``0 < p, q < 1``, which papers write for two ranges."""
+    if len(first.signs) != 1 or first.signs[0][0] not in "<>" or second.member_of is not None:
+        return False
+    (low, one), (other, *high) = first.operands, second.operands
+    names = one.kind == other.kind == "name" and one.value != other.value
+    return (
+        names and not any(map(_names, [low, *high])) and all(s[0] == first.signs[0][0] for s in second.signs)
+    )
 
 
 def _names(node: Node) -> set[str]:

@@ -185,6 +185,8 @@ class Lexer:
             raise self._fail(sp.REFUSED_COMMANDS[text[1:]])
         elif text[0] == "\\" and text[1:].isalpha():
             raise self._fail(f"{text} is not known here; if it is the paper's own macro, write it out")
+        elif text == "//":
+            raise self._fail("// rounds down in Python and is exact in Julia; write floor(a/b) or a/b")
         elif text == "_":
             raise self._fail("a subscript belongs directly after a name, once")
         else:
@@ -276,6 +278,8 @@ class Lexer:
         if variant == "quoted":
             return self._variable(base, variant)
         if base in sp.FUNCTIONS or (base == "h_tilde" and self._peek("_")):
+            if base == "ln" and self._peek("_"):
+                raise self._fail("ln with a subscript may be an iterate; write log_2 or log log")
             return self._function(sp.FUNCTIONS.get(base, base), variant)
         name = base
         for _ in range(3):  # a subscript, a star and a prime, in any order

@@ -109,7 +109,7 @@ class Neighbours:
                 "this power could belong to either function or to the argument; add brackets", inner.node.at
             )
         taken = [inner]
-        while inner.form != "call" and end < len(pieces) and not pieces[end].is_logarithm:
+        while inner.form != "call" and end < len(pieces) and not _ends_argument(head, pieces[end]):
             self._check_argument(head, taken, self._next(pieces, end)[0])
             taken.append(pieces[end])
             end += 1
@@ -146,11 +146,12 @@ class Neighbours:
             )
             if number or not allowed:
                 raise Unreadable("a number follows with no operator; was a ^ or a / lost in copying?", at)
-        if number and left.node.value == "1":
-            raise Unreadable("nobody multiplies by 1; was a fraction bar lost in copying?", at)
-        if number and right.form == "fraction" and all(n.kind != "name" for n in right.core.walk()):
-            if re.fullmatch(r"\d+/\d+", written(right.node)):
-                raise Unreadable("this could be a mixed number or a product; write + or *", at)
+        if number and left.node.value in ("0", "1"):
+            raise Unreadable(
+                f"nobody multiplies by {left.node.value}; was a fraction bar lost in copying?", at
+            )
+        if number and right.form == "fraction" and re.fullmatch(r"\d+/\d+", written(right.node)):
+            raise Unreadable("this could be a mixed number or a product; write + or *", at)
         for word in [left] if number else [left, right]:
             if word.form == "name" and (is_word(word.core.value) or word.core.kind == "threshold"):
                 raise Unreadable(
@@ -169,6 +170,8 @@ class Neighbours:
     def _check_brackets(self, left: Piece, right: Piece) -> None:
         """Refuse ``c(t)`` and the like, where the brackets may hold a function's argument."""
         inside, name = right.core, left.core.value
+        if left.form == "name" and _ORDERS.fullmatch(name):
+            raise Unreadable("an order of growth has no value; write an exact formula", left.first.at)
         if inside.kind == "number":
             raise Unreadable(
                 "a number in brackets could be an equation's number or an argument", right.first.at
@@ -182,20 +185,24 @@ class Neighbours:
                     "these brackets could hold an argument; for a product write *", right.first.at
                 )
             return
-        if _ORDERS.fullmatch(name):
-            raise Unreadable("an order of growth has no value; write an exact formula", left.first.at)
         variable = name in ("t", "K") or name in self.variables or left.core.kind == "constant"
         calligraphic = left.first.variant in ("mathcal", "cal", "mathscr", "mathbb")
         function = (
             calligraphic or _FUNCTION_LIKE.fullmatch(name) or (name == "gamma" and not self.source.latex)
         )
         # The brackets of a product are needed: they hold a sum, or carry a power.
-        needed = inside.kind == "sum" or right.raised or (left.raised and "^(-1)" not in written(left.node))
+        squared = left.node.kind == "power" and left.node.args[1].kind == "number"
+        needed = inside.kind == "sum" or right.raised or squared
         indexed = re.fullmatch(r"(?:beta|[NTU])(?:_.*)?|.*_[A-Za-z].*", name) and re.fullmatch(
             r"[tn] [-+] 1", written(inside)
         )
         if lone or not (variable or (needed and not (function or indexed or self.source.identifiers))):
             raise unknown_function(left)
+
+
+def _ends_argument(head: Piece, piece: Piece) -> bool:
+    """Say whether `piece` starts a new factor, as in log t log K. In log 2ζ(2) it may not."""
+    return piece.is_logarithm or (piece.first.kind == "FUNCTION" and not head.is_logarithm)
 
 
 def unknown_function(piece: Piece) -> Unreadable:
@@ -207,7 +214,7 @@ def unknown_function(piece: Piece) -> Unreadable:
         "d": "; the Bernoulli divergence is kl",
     }
     return Unreadable(
-        f"{name}(…) is not a known function{hints.get(name, '')}. Write out its definition, or put * for a product",
+        f"{name}(…) is not a known function{hints.get(name, '')}. Write it out, or put * for a product",
         piece.first.at,
     )
 

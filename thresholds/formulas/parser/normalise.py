@@ -34,7 +34,7 @@ _NOT_RAW = (
     r"|\r(?:ight|ho|ceil|floor|vert|brace|m)(?![A-Za-z])|\n(?:u|eq|onumber|otag)(?![A-Za-z])"
 )
 _CODE = (
-    r"\*\*|<-\s|->|\.[*/^(]|::|[A-Za-z]\$[A-Za-z]|(?<![\w.])[^\W\d]\w+\.[^\W\d]"
+    r"\*\*|<-\s|->|\.[*/^(]|::|[A-Za-z]\$[A-Za-z]|(?<![\w.])[^\W\d]\w*\.[^\W\d]"
     r"|\b(?:return|def|function)\b|\blambda [\w, ]+:"
 )
 _IMPLICIT_PRODUCT = rf"(?<![\w.])(?>{NUMBER})(?:[^\W\d]|\()|\)\(|[²³·√]"
@@ -146,7 +146,7 @@ def _fonts(source: Source) -> Source:
 
     def named(match: re.Match[str]) -> str:
         name = match[1]
-        if name in sp.GREEK or name in sp.FUNCTIONS:
+        if name in sp.GREEK or (name in sp.FUNCTIONS and name != "sqrt"):
             return marked(name)
         return marked(name[3:], "var") if name[:3] == "var" and name[3:] in sp.GREEK else match[0]
 
@@ -173,6 +173,7 @@ def _fonts(source: Source) -> Source:
     source = source.sub(
         rf"\{{\\(cal|bf){JOINT}?({_LETTER})\}}", lambda m: marked(m[2].strip(START + END), m[1])
     )
+    source = source.sub(rf"\{{\{{({_LETTER})\}}\}}", lambda m: "{" + m[1] + "}")
     decorations = "|".join([sp.SYMBOL_FONTS, *sp.ACCENTS])
     for _ in range(2):  # an accent over a font
         source = source.sub(
@@ -195,7 +196,10 @@ def _words(source: Source) -> Source:
             return _identifier(owners, match["word"])
         return _plain_word(match["word"], match, source)
 
-    source = source.sub(r"(?<![\w\\.])[a-z]{2,}(?:-[a-z][a-z0-9]*+)+(?![\w(])", _hyphenated_id)
+    source = source.sub(r"(?<=\))\.real\b|\A ?@\w+ ", "")
+    source = source.sub(
+        r"(?<![\w\\.])[a-z]{2,}(?:-[a-z][a-z0-9]*+)+(?![\w(])", lambda m: _hyphenated_id(m, source)
+    )
     source = source.sub(
         rf"{_DONE}|{NUMBER}|(?<=_)[A-Za-z]+"
         r"|(?P<owner>(?:[A-Za-z]\w*(?:\.|::|\$))*)(?P<word>[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*)",
@@ -204,25 +208,35 @@ def _words(source: Source) -> Source:
     # Elementwise operators of Julia, and an entry of an array.
     source = source.sub(rf"(?<!\d)\.(?=[*/^])|(?<= )\.(?=[-+])|(?<={END})\.(?=\()", "").sub(r"\*\*", "^")
     source = source.sub(rf", ?{START}base{END} ?= ?(?=(?:2|10)\))", ",")
+    source = source.sub(rf", ?(?:k|{START}k{END}) ?= ?(?=(?:-1|0)\))", ",")
     if source.identifiers:
         source = source.sub(rf"(?<={END})\[({MARKED}|\d+)\]", lambda m: "_{" + m[1] + "}")
     return source
 
 
-def _hyphenated_id(match: re.Match[str]) -> str:
-    is_id = match[0].partition("-")[0] not in sp.GREEK and find(match[0])
-    return marked(match[0]) if is_id else match[0]
+def _hyphenated_id(match: re.Match[str], source: Source) -> str:
+    words = match[0].split("-")
+    if not sp.GREEK.isdisjoint(words):
+        return match[0]
+    if find(match[0]):
+        return marked(match[0])
+    if not source.identifiers and min(map(len, words)) > 5:
+        reason = "no threshold has this id; for a difference, put spaces around the minus"
+        raise Unreadable(reason, source.places[match.start()])
+    return match[0]
 
 
 def _identifier(owners: list[str], name: str) -> str:
-    """Mark a program's name, such as ``np.log`` or ``self.delta``."""
+    """Mark a program's name, such as ``np.log``, ``self.delta`` or R's ``n.arms``."""
     if owners and f"{owners[-1]}.{name}" in sp.CALLS:
         return marked(f"{owners[-1]}.{name}")
     if owners and sp.MODULES.issuperset(owners):
         return marked("Gamma" if name == "gamma" else name, owners[-1] if name == "log" else "")
-    if name.startswith("log_") and name[4:].isdigit():
+    if re.fullmatch(r"log_\d+", name):
         return marked("log") + "_{" + name[4:] + "}"
-    return marked(name, ".".join(owners))
+    if sp.HOLDERS.issuperset(owners):
+        return marked(name, ".".join(owners))
+    return marked("_".join([*owners, name]), "quoted")
 
 
 def _plain_word(word: str, match: re.Match[str], source: Source) -> str:
@@ -262,7 +276,7 @@ def _letters(run: str, match: re.Match[str], source: Source) -> str:
     if called and re.fullmatch("[A-Za-z][a-z]{2,}", run):
         return marked(run)
     if source.latex:
-        return marked(run) if re.search("[a-z]{4}", run) else run
+        return marked(run) if re.search("[a-z]{4}|^eps$", run) else run
     is_word = (
         run in sp.ABBREVIATIONS or run in ("gk", "kk", "oo") or (called and not set(run) <= set("etnkK"))
     )

@@ -9,14 +9,11 @@ def _inverted(spellings: dict[str, str]) -> dict[str, str]:
     return {spelling: meaning for meaning, text in spellings.items() for spelling in text.split()}
 
 
-GREEK_LETTERS = dict(
-    zip(
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩℓ",
-        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
-        "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell".split(),
-        strict=True,
-    )
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+    "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell"
 )
+GREEK_LETTERS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩℓ", _GREEK_NAMES.split(), strict=True))
 GREEK = frozenset(GREEK_LETTERS.values())
 
 # Always functions, so never the name of a variable.
@@ -75,6 +72,8 @@ MODULES = _words(
     "math np numpy jnp jax torch tf sp scipy special stats sympy mp mpmath Base base Math std "
     "SpecialFunctions LambertW lamW pracma VGAM"
 )
+# Objects whose attributes keep their own names: self.delta is delta.
+HOLDERS = _words("self this cls args params config cfg opts options")
 PROSE = _words("and or if else for all any with where when then is the of in not otherwise such that")
 # Short words without a vowel, which would otherwise be split into a product.
 ABBREVIATIONS = _words("std cnt sd lr nb sq sgn Na Nb Ni Nj")
@@ -156,5 +155,6 @@ REFUSED_COMMANDS = {
     **dict.fromkeys(_words("approx sim simeq asymp propto lesssim gtrsim ll gg"), _ROUGH),
     **dict.fromkeys(_words("pm mp"), "± stands for two formulas; choose one sign"),
     "lg": "lg has base 2 for some authors and base 10 for others; write log_2 or log_{10}",
+    "forall": "give the formula alone, without its range",
     "begin": "cases and matrices are not read; give one branch, or use max and min",
 }

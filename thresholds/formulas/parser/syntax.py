@@ -10,10 +10,13 @@ import lark
 
 from thresholds.formulas.parser.lexer import APART, TOUCHING, Lexeme, Lexer
 from thresholds.formulas.parser.neighbours import Neighbours, Piece, ambiguous, unknown_function
-from thresholds.formulas.parser.source import MAX_DEPTH, Source, Unreadable
-from thresholds.formulas.parser.tree import Node, call, negative, power, product, quotient
+from thresholds.formulas.parser.source import Source, Unreadable
+from thresholds.formulas.parser.tree import Node, call, is_label, negative, power, product, quotient
 
 Branch = lark.Tree[Any]
+
+#: How many functions, powers or marks may follow one another with no bracket between.
+_MAX_CHAIN = 4
 
 
 class _Scanned(lark.lexer.Lexer):
@@ -88,9 +91,11 @@ class Syntax:
         parts = tree.children
         signed = isinstance(parts[0], lark.Token)
         for before, after in pairwise(parts):
-            if _is(after, "factor") and _is(group := after.children[0], "group") and len(group.children) > 3:
-                if _is(before, "factor") and (piece := self._piece(before)).form == "name":
-                    raise unknown_function(piece)
+            listed = (
+                _is(after, "factor") and _is(after.children[0], "group") and after.children[0].children[3:]
+            )
+            if listed and _is(before, "factor") and (piece := self._piece(before)).form == "name":
+                raise unknown_function(piece)
         pieces = [self._piece(part) for part in parts[signed:]]
         return signed and parts[0].value.value == "-", self.neighbours.factors(pieces)
 
@@ -135,6 +140,8 @@ class Syntax:
             return Piece(node, token, node, "head", apply=lambda argument: self._call(tree, [argument]))
         primary, *marks = tree.children
         piece = self._primary(primary)
+        if len(marks) > _MAX_CHAIN:
+            raise Unreadable("too many marks follow this; add brackets", piece.first.at)
         node, raised, loose = piece.node, False, False
         for mark in sorted(marks, key=lambda mark: getattr(mark, "type", "") != "POSITIVE_PART"):
             if isinstance(mark, lark.Token):
@@ -148,17 +155,21 @@ class Syntax:
             raised, loose = True, mark.data == "caret"
             node = power(node, self._caret(mark) if loose else self._single(mark.children[1]))
             loose = loose and not _is(mark.children[-1].children[0], "group")
-        if marks and piece.form == "call" and primary.children[1].children[0].value.value == "{":
-            if not _is_bracketed(primary.children[1].children[1]):
-                raise Unreadable(
-                    "this power could belong to the function or to its argument; add brackets", node.at
-                )
+        if marks and piece.form == "call" and not _is_visible(primary.children[1]):
+            raise Unreadable("this could belong to the function or to its argument; add brackets", node.at)
+        if piece.form == "name" and node.kind == "power" and is_label(*node.args):
+            raise Unreadable("a count's superscript may be a label; for a power write (N_a)^t", node.at)
         return replace(piece, node=node, loose=loose)
 
     def _caret(self, tree: Branch) -> Node:
         caret, *sign, factor = tree.children
         if any(not _is(mark, "caret") for mark in factor.children[1:]):
             raise Unreadable("the reach of this power is unclear; add brackets", caret.value.at)
+        above = factor
+        for _ in range(_MAX_CHAIN):
+            above = above.children[-1].children[-1] if _is(above.children[-1], "caret") else above
+        if _is(above.children[-1], "caret"):
+            raise Unreadable("this tower of powers is too large", caret.value.at)
         exponent = self._piece(factor).node
         return negative(exponent) if sign and sign[0].value.value == "-" else exponent
 
@@ -170,9 +181,7 @@ class Syntax:
         form, (first, *parts) = str(tree.data), tree.children
         token = (first.children[0] if form == "call" else first).value
         if form == "group":
-            node, form = self._single(tree), "braces" if token.value == "{" else "brackets"
-            if form == "braces" and _is_bracketed(parts[0]):
-                form = "brackets"
+            node, form = self._single(tree), "brackets" if _is_visible(tree) else "braces"
         elif form == "call":
             node = self._call(first, self._arguments(parts[0], token.value))
         elif form == "fence":
@@ -245,9 +254,10 @@ def _only_group(tree: Branch, vector: bool = False) -> Branch | None:
     return last if not before or (vector and named_c and len(last.children) > 3) else None
 
 
-def _is_bracketed(tree: Branch) -> bool:
-    group = _only_group(tree)
-    return group is not None and group.children[0].value.value != "{"
+def _is_visible(group: Branch) -> bool:
+    """Say whether a group is typeset in brackets: it has its own, or its braces hold nothing but some."""
+    inner = _only_group(group.children[1])
+    return group.children[0].value.value != "{" or (inner is not None and _is_visible(inner))
 
 
 def _check_names(tokens: list[Lexeme]) -> None:
@@ -264,13 +274,11 @@ def _check_names(tokens: list[Lexeme]) -> None:
 
 def _check_chains(tokens: list[Lexeme]) -> None:
     """Refuse what nests too deeply without brackets, and a sign that is repeated across a line break."""
-    if len(carets := [token for token in tokens if token.kind == "CARET"]) > 3 * MAX_DEPTH:
-        raise Unreadable(f"the limit is {3 * MAX_DEPTH} powers", carets[-1].at)
     functions = 0
     for before, token in pairwise(tokens):
         functions = functions + 1 if before.kind == token.kind == "FUNCTION" else 0
-        if functions > 4:
-            raise Unreadable("the limit is 5 functions in a row without brackets", token.at)
+        if functions > _MAX_CHAIN:
+            raise Unreadable("too many functions in a row; add brackets", token.at)
         if before.kind == token.kind == "SIGN" and (token.gap == APART or before.value == token.value == "-"):
             raise Unreadable(
                 "this sign may only repeat the one before it; remove one or add brackets", token.at

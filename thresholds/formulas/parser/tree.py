@@ -64,6 +64,13 @@ def quotient(top: Node, bottom: Node) -> Node:
     return product([top, Node("reciprocal", bottom.at, args=(bottom,))])
 
 
+def is_label(base: Node, exponent: Node) -> bool:
+    """Say whether a power looks like N_a^t, which is how some papers write a count."""
+    return base.kind == exponent.kind == "name" and bool(
+        re.fullmatch(r"[NTn]_[a-z]\w*\^[a-z]", f"{base.value}^{exponent.value}")
+    )
+
+
 def written(node: Node) -> str:
     """Return `node` as plain text with every operator shown. It reads back as the same node."""
     if node.kind == "name":
@@ -88,7 +95,7 @@ def written(node: Node) -> str:
         return "/" + _within(node.args[0], "sum", "negative", "product")
     if node.kind == "power":
         base, exponent = (_within(arg, "sum", "negative", "product", "power") for arg in node.args)
-        return f"{base}^{exponent}"
+        return f"({base})^{exponent}" if is_label(*node.args) else f"{base}^{exponent}"
     return node.value
 
 
