@@ -55,15 +55,53 @@ Remarks
   one ε lower still. [check_drops_by_the_tolerant_statistic_chain]
 - The prior is fixed before the data, so the smaller of two certified thresholds need not be certified.
 - Nothing is claimed about stopping: with tied best arms and ε = 0 the procedure may run for ever.
+
+Two tools for bounding a mixture below
+--------------------------------------
+Lemma 2. Let p and q be densities with p > 0. Then ln ∫ e^X p ≥ E_q X + E_q ln p + (the entropy of q).
+
+Proof. ∫ e^X p ≥ E_q (e^X p/q); now apply Jensen's inequality to the logarithm. ∎
+
+Lemma 3. Let q be normal with variance v, and with its mean at distance x from y₀. Let p be the *quartic*
+density (√2/(πA)) / (1 + (y − y₀)⁴/A⁴) or the Cauchy density (1/(πB)) / (1 + (y − y₀)²/B²). Then
+
+    E_q ln p + entropy ≥ ½ + ln( 2 sqrt(v/π) / A ) − ln(1 + (x² + 3v)²/A⁴)          (quartic)
+    E_q ln p + entropy ≥ ½ + ln( sqrt(2v/π) / B ) − ln(1 + (x² + v)/B²)             (Cauchy)
+
+Proof. The entropy is ½ ln(2πev). Move E_q inside the concave ln(1 + ·), and use E (y − y₀)² = x² + v and
+E (y − y₀)⁴ = (x² + 3v)² − 6v². ∎ [check_densities, check_normal_moments, check_bounds_of_lemma_3]
 """
 
 from fractions import Fraction
 from functools import cache
 
 import sympy
-from sympy import exp
+from sympy import Rational, exp, log, oo, pi, sqrt
 
 from thresholds.formulas.symbols import K, L, delta
+
+
+def quartic_bound(x, v, spread):
+    """Return the right side of Lemma 3, for the quartic density."""
+    return Rational(1, 2) + log(2 * sqrt(v / pi) / spread) - log(1 + (x**2 + 3 * v) ** 2 / spread**4)
+
+
+def cauchy_bound(x, v, scale):
+    """Return the right side of Lemma 3, for the Cauchy density."""
+    return Rational(1, 2) + log(sqrt(2 * v / pi) / scale) - log(1 + (x**2 + v) / scale**2)
+
+
+def normal_mean(function, v):
+    """Return E function(G), for G normal with mean 0 and variance v."""
+    g = sympy.Dummy(real=True)
+    terms = sympy.Add.make_args(sympy.expand(function(sqrt(v) * g)))
+    integrals = (sympy.integrate(term * exp(-(g**2) / 2), (g, -oo, oo)) for term in terms)
+    return sympy.simplify(sum(integrals) / sqrt(2 * pi))
+
+
+def same_logarithm(left, right):
+    """Return whether two sums of logarithms and other terms are identically equal."""
+    return sympy.simplify(exp(sympy.expand_log(left - right, force=True))) == 1
 
 
 def check_union():
@@ -112,3 +150,27 @@ def check_drops_by_the_tolerant_statistic_chain():
     epsilon, means = Fraction(1), [Fraction(0), Fraction(-2, 3), Fraction(-4, 3)]
     assert means[1] > means[0] - epsilon and means[2] > means[1] - epsilon
     assert means[2] < means[0] - epsilon
+
+
+def check_densities():
+    """The scale drops out of each integral, on putting y − y₀ = A·u or B·u."""
+    u = sympy.Symbol("u", real=True)
+    assert sympy.simplify(sympy.integrate(sqrt(2) / pi / (1 + u**4), (u, -oo, oo))) == 1
+    assert sympy.integrate(1 / pi / (1 + u**2), (u, -oo, oo)) == 1
+
+
+def check_normal_moments():
+    x, v = sympy.Symbol("x", real=True), sympy.Symbol("v", positive=True)
+    assert sympy.expand(normal_mean(lambda g: (x + g) ** 2, v)) == x**2 + v
+    assert sympy.expand(normal_mean(lambda g: (x + g) ** 4, v) - (x**2 + 3 * v) ** 2) == -6 * v**2
+    entropy = normal_mean(lambda g: g**2 / (2 * v), v) + log(2 * pi * v) / 2
+    assert same_logarithm(entropy, log(2 * pi * sympy.E * v) / 2)
+
+
+def check_bounds_of_lemma_3():
+    x, v, width = sympy.symbols("x v width", positive=True)
+    entropy = log(2 * pi * sympy.E * v) / 2
+    quartic = sqrt(2) / (pi * width) / (1 + (x**2 + 3 * v) ** 2 / width**4)
+    cauchy = 1 / (pi * width) / (1 + (x**2 + v) / width**2)
+    assert same_logarithm(quartic_bound(x, v, width), log(quartic) + entropy)
+    assert same_logarithm(cauchy_bound(x, v, width), log(cauchy) + entropy)

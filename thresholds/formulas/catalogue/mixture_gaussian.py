@@ -65,7 +65,9 @@ def _harmonic(leader: Expr, rival: Expr) -> tuple[Expr, Expr]:
 def pilot(leader: Expr, rival: Expr, level: Expr, size: Expr | int = 8000) -> Expr:
     """Return a guess at the threshold. Any positive guess is valid, and a close one loses little."""
     harmonic, imbalance = _harmonic(leader, rival)
-    return level + log(8 + (log(4 * harmonic / size) ** 2 / 5) ** 2 + sqrt(imbalance))
+    # numpy squares twice some fifty times quicker than it takes a negative number's fourth power.
+    distance = sympy.Pow(log(4 * harmonic / size) ** 2 / 5, 2, evaluate=False)
+    return level + log(8 + distance + sqrt(imbalance))
 
 
 def prior_mass(leader: Expr, rival: Expr, guess: Expr, prior: Sequence[Component]) -> Expr:
@@ -83,7 +85,8 @@ def prior_mass(leader: Expr, rival: Expr, guess: Expr, prior: Sequence[Component
     return 4 * sympy.Add(*terms) / (sqrt(pi) * sqrt(s))
 
 
-def _threshold(leader: Expr, rival: Expr, level: Expr, guess: Expr, prior: Sequence[Component]) -> Expr:
+def threshold(leader: Expr, rival: Expr, level: Expr, guess: Expr, prior: Sequence[Component]) -> Expr:
+    """Return the threshold that `prior` gives at L = `level`."""
     return (level + guess - log(prior_mass(leader, rival, guess, prior))) ** 2 / (4 * guess)
 
 
@@ -100,7 +103,7 @@ class gaussian_mixture(Special):
     @classmethod
     def definition(cls, *args: Expr) -> Expr:
         leader, rival, level = args
-        return _threshold(leader, rival, level, pilot(leader, rival, level), PRIOR)
+        return threshold(leader, rival, level, pilot(leader, rival, level), PRIOR)
 
 
 class planned_gaussian_mixture(gaussian_mixture):
@@ -111,7 +114,7 @@ class planned_gaussian_mixture(gaussian_mixture):
     @classmethod
     def definition(cls, *args: Expr) -> Expr:
         leader, rival, size, level = args
-        return _threshold(leader, rival, level, pilot(leader, rival, level, size), planned_prior(level, size))
+        return threshold(leader, rival, level, pilot(leader, rival, level, size), planned_prior(level, size))
 
 
 MIXTURE_GAUSSIAN = Threshold(
