@@ -1,30 +1,48 @@
-"""The mixture threshold for rewards in [0, 1], against the kl statistic."""
+"""The mixture threshold for rewards in [0, 1], against the kl statistic.
 
-from sympy import Expr, Integer, log, sqrt
+proofs/mixture_bernoulli.py describes the prior and proves the guarantee. It checks this very expression.
+"""
+
+from sympy import Expr, Integer, Rational, exp, log, sqrt
 
 from thresholds.families.assumptions import Arms
 from thresholds.formulas.symbols import L, N_a, N_b, n0
 from thresholds.formulas.threshold import GLR, Guarantee, Source, Threshold
 
+#: The smallest `reach` that the proof allows.
+LEAST_REACH = 50
 
-def mixture(reach: Expr) -> Expr:
-    """Return the threshold of the prior that is flat in the log of the inverse tilt up to `reach`."""
-    n = N_a + N_b
-    imbalance = n / (2 * sqrt(N_a) * sqrt(N_b))
-    r = imbalance * sqrt(6 * n / (L + 1)) / reach
-    k = L + 2 + log((1 + log(1 + reach)) * imbalance * (1 + r) / (1 + r / (1 + log(1 + r)) ** 2))
-    return (1 + 1 / k) * (k - 3 + log(k) + 1 / (2 * k - 2))
+
+def mixture(reach: Expr, tail: int) -> Expr:
+    """Return the threshold of one prior on the two arms' tilts.
+
+    The prior is flat in the log of the tilts' size, down to tilts of about 1/`reach`. Smaller ones share a
+    heavy tail, whose weight grows with `tail`.
+    """
+    imbalance = (N_a / N_b + N_b / N_a + 2) / 4
+    k = L + 4 + log(imbalance)
+    spread = (k * imbalance - Rational(1, 2)) / (k - 1)
+    r = sqrt(N_a + N_b) * sqrt(9 * imbalance / (2 * L + 2)) / reach
+    matched = exp(-r) / spread ** Rational(3, 2)
+    unmatched = 1 / (40 * spread ** Rational(1, 4) * (1 + log(1 + r) / tail) ** 2)
+    mass = (542 * log(1 + reach) + 42 * tail + 933) / 1000
+    return (1 + 1 / k) * (L - 1 + log((k - Rational(3, 10)) * mass / (matched + unmatched)))
 
 
 MIXTURE_BERNOULLI = Threshold(
     id="mixture-bernoulli",
     title="Mixture threshold for rewards in [0, 1]",
-    expr=mixture(Integer(1000)),
-    planned_expr=mixture(20 + 4 * sqrt(n0)),
+    expr=mixture(Integer(4000), tail=4),
+    planned_expr=mixture(LEAST_REACH + 20 * sqrt(n0 / (L + 1)), tail=2),
     statistic=GLR,
     arms=Arms.BOUNDED,
     guarantee=Guarantee.ANY_SAMPLING_RULE,
     source=Source("This library (not peer-reviewed)", at="proofs/mixture_bernoulli.py"),
+    note=(
+        "The statistic uses the Bernoulli divergence kl, whatever the rewards in [0, 1]; rescale those in "
+        "another known range. A tolerance epsilon may be at most 1/2. The optional n0 is the planned "
+        "N_a + N_b, fixed before the data."
+    ),
 )
 
 RECORDS = (MIXTURE_BERNOULLI,)
