@@ -181,7 +181,7 @@ def _figures(beta: Any, paired: Any, first: Any, confidence: Any, multiplicity: 
     }
 
 
-def _start(threshold: Threshold, anchor: int) -> dict[str, Fraction]:
+def start_point(threshold: Threshold, anchor: int) -> dict[str, Fraction]:
     """Return the values of time, counts and K at which the time part is zero."""
     count = Fraction(anchor, 2)
     start = {"t": Fraction(anchor), "N_a": count, "N_b": count, "K": Fraction(2)}
@@ -235,7 +235,8 @@ def _result(threshold: Threshold, figures: dict[str, Any], anchor: int, at: dict
     )
 
 
-def _expressions(expr: sympy.Expr, start: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
+def part_expressions(expr: sympy.Expr, start: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
+    """Return the parts of `expr`, with its value and `arms_cost`, unsimplified."""
     paired = substitute(expr, {"K": sympy.Integer(2)})
     first = substitute(paired, {name: rational(value) for name, value in start.items()})
     return _figures(expr, paired, first, -sympy.log(delta), sympy.log(K - 1))
@@ -251,12 +252,12 @@ def _symbolic(threshold: Threshold) -> Split:
         )
 
     def finite_at(anchor: int) -> bool:
-        first = _expressions(expr, _start(threshold, anchor))["calibration"]
+        first = part_expressions(expr, start_point(threshold, anchor))["calibration"]
         unreal = any(node.is_extended_real is False for node in first.atoms(sympy.log, sympy.Pow))
         return not unreal and not first.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo)
 
     anchor = first_finite(threshold, finite_at)
-    figures = _expressions(expr, _start(threshold, anchor))
+    figures = part_expressions(expr, start_point(threshold, anchor))
     figures["confidence_slope"] = -delta * expr.diff(delta)
     return _result(threshold, {name: expand_logs(part) for name, part in figures.items()}, anchor, {}, [])
 
@@ -297,8 +298,8 @@ def _numeric(threshold: Threshold, values: Mapping[str, Any], digits: Number | N
             "split. Take more samples."
         )
     paired = {**point, "K": Fraction(2)}
-    anchor = first_finite(threshold, lambda t0: is_finite(threshold, paired | _start(threshold, t0)))
-    start = _start(threshold, anchor)
+    anchor = first_finite(threshold, lambda t0: is_finite(threshold, paired | start_point(threshold, t0)))
+    start = start_point(threshold, anchor)
     points = [point, paired, paired | start]
 
     @cache
@@ -317,7 +318,7 @@ def _numeric(threshold: Threshold, values: Mapping[str, Any], digits: Number | N
             return True
         expr = threshold.expr
         part = expand_logs(
-            expr.diff(delta) if name == "confidence_slope" else _expressions(expr, start)[name]
+            expr.diff(delta) if name == "confidence_slope" else part_expressions(expr, start)[name]
         )
         return part == 0 or expand_logs(substitute(part, {k: rational(v) for k, v in point.items()})) == 0
 

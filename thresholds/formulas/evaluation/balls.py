@@ -75,7 +75,9 @@ def enclose(expr: sympy.Expr, values: Values) -> arb:
 @cache
 def unfolded(function: type[Special], arity: int) -> sympy.Expr | None:
     """Return the definition of `function`, if it has one, in the symbols x0, x1 and so on."""
-    return function.definition(*(sympy.Symbol(f"x{i}", real=True) for i in range(arity)))
+    # Only values are wanted of it, and sympy's simplifications would take longer than a whole command.
+    with sympy.evaluate(False):
+        return function.definition(*(sympy.Symbol(f"x{i}", real=True) for i in range(arity)))
 
 
 class Evaluation:
@@ -129,7 +131,7 @@ class Evaluation:
         if any(isinstance(arg, arb) and arg.is_nan() for arg in args):
             return arb.nan()
         if expr.func in (sympy.Max, sympy.Min):
-            return _extreme(_alike(args), largest=expr.func is sympy.Max)
+            return _extreme(args, largest=expr.func is sympy.Max)
         if expr.func in _STEPS:
             result = _STEPS[expr.func](*args)
             return result if isinstance(result, arb) else fmpq(result)
@@ -163,9 +165,10 @@ def _alike(values: list[Value]) -> list[Value]:
 
 def _extreme(values: list[Value], largest: bool) -> Value:
     def pick(a: Value, b: Value) -> Value:
-        if a >= b or b >= a:
-            return a if (a >= b) == largest else b
-        return a.max(b) if largest else a.min(b)
+        x, y = _alike([a, b])
+        if x >= y or y >= x:
+            return a if (x >= y) == largest else b
+        return x.max(y) if largest else x.min(y)
 
     return reduce(pick, values)
 

@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns bad input into one line and exit status 2."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -81,4 +82,8 @@ def main() -> None:
     """Run the `thresholds` command."""
     # No command multiplies large matrices, and starting BLAS's threads takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects and little garbage: collecting often, and again at exit, only costs time.
+    gc.set_threshold(500_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

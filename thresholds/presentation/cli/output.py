@@ -55,7 +55,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
     cells = [[_printable(cell) for cell in row] for row in rows]
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    least = 0
+    least = -2
     for title, *column in zip(map(_printable, header), *cells, strict=True):
         numeric = all(_NUMERIC.fullmatch(cell) for cell in column)
         pieces = title.split() + (column if numeric else " ".join(column).split())
@@ -64,6 +64,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         least += width + 2
     for row in cells:
         grid.add_row(*map(Text, row))
+    if least > _width():
+        grid.padding, least = (0, 0), least - len(header) + 1
     console = Console(width=max(_width(), least))
     with console.capture() as capture:
         console.print(grid, crop=False)
