@@ -53,8 +53,8 @@ Proof
    So W times the mass is the mean over φ of the integral of the bracket against dx/x.
 
    - First term. With y = |cos φ|, B = sin² φ + [y² − ((x − 1) y − 1)₊²/x²]. The last bracket is nonnegative
-     and integrates to y² (3/2 + ln(1 + 1/y)). By Jensen's inequality under the weight 2y², the mean of that is
-     at most 3/4 + ½ ln(1 + 4/π). The term sin² φ gives ½ E₁(1/ρ), and E₁(z) ≤ −ln z − γ_Euler + z (cited:
+     and integrates to y² (3/2 + ln(1 + 1/y)). By Jensen's inequality under the weight 2y², the mean of that
+     is at most 3/4 + ½ ln(1 + 4/π). The term sin² φ gives ½ E₁(1/ρ), and E₁(z) ≤ −ln z − γ_Euler + z (cited:
      its power series). As ln ρ + 1/ρ ≤ ln(1 + ρ) + 1/(2ρ²), the total is at most ½ ln(1 + ρ) + 7/8.
      [check_mass_of_the_matched_part]
    - Second term. The mean of (sin φ)^(−1/2) is B(¼, ½)/π. As v ≤ 1, the factor (1 − 1/x)^(−1/2) adds at most
