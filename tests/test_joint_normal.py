@@ -97,6 +97,15 @@ def test_an_estimated_variance_agrees_with_adaptive_quadrature(sizes, df):
     assert integrate.quad(integrand, 0, 2, epsabs=1e-14)[0] == pytest.approx(1e-4, rel=1e-8)
 
 
+@pytest.mark.parametrize("control", [1, 300, 10**6])
+@pytest.mark.parametrize("z", [0.5, 3, 20])
+def test_stand_ins_for_many_sizes_change_nothing(control, z):
+    sizes = np.append(np.arange(20.0, 200), 5000 + np.arange(20) * 1e-3)
+    gaps = z * np.sqrt(1 / control + 1 / sizes)
+    expected = math.exp(joint.log_selection_error(gaps, sizes**-0.5, control**-0.5))
+    assert joint.dunnett_p_values(z, control, sizes)[0] == pytest.approx(expected, rel=1e-10, abs=0)
+
+
 def test_huge_statistics_give_tiny_p_values():
     assert joint.dunnett_p_values([-np.inf, 1e4, np.inf], 5, [5, 9], df=1e9) == pytest.approx([1, 0, 0])
 

@@ -197,7 +197,7 @@ def test_typed_hypotheses_get_their_logic():
         (lambda: mt.hsu([1, 2], [5, 0], 1, df=None), "sizes"),
         (lambda: mt.hsu([1, 2], 5, -1, df=None), "standard deviation"),
         (lambda: mt.hsu([1, 2], 5, 1, df=None, delta=0.95), "at most 0.5"),
-        (lambda: mt.hsu(range(300), range(1, 301), 1, df=None), "different sample sizes"),
+        (lambda: mt.hsu(range(1001), range(1, 1002), 1, df=None), "different sample sizes"),
         (lambda: mt.compare(DATA, method="tukey"), "Pass one of"),
         (lambda: mt.compare(DATA, method="dunnett"), "needs a control"),
         (lambda: mt.compare(DATA, method="dunnett", control="Z"), "The arms"),

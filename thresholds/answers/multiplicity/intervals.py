@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from thresholds.answers.multiplicity.normal_model import Floats, NormalModel
+from thresholds.answers.multiplicity.normal_model import NormalModel
 from thresholds.answers.multiplicity.stepwise import NO_PEEKING
 from thresholds.basics.errors import DomainError
 from thresholds.basics.numbers import Number, confidence, written
@@ -18,7 +18,7 @@ from thresholds.basics.results import Result
 from thresholds.engines.exact.joint_normal import dunnett_p_values, dunnett_value_for_sizes
 
 #: Each distinct size needs its own integral over all the others.
-MAX_DISTINCT_SIZES = 200
+MAX_DISTINCT_SIZES = 1000
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class WithControl(Result):
         )
 
 
-def arms_by_size(model: NormalModel) -> list[Floats]:
+def arms_by_size(model: NormalModel) -> list[NDArray[np.bool_]]:
     """Return a mask of the arms of each distinct size, which share their critical value."""
     sizes = np.unique(model.sizes)
     if sizes.size > MAX_DISTINCT_SIZES:
@@ -118,7 +118,6 @@ def with_the_best(model: NormalModel, delta: Number, progress: Progress | None =
 def with_control(model: NormalModel, control: object, delta: Number) -> WithControl:
     """Return Dunnett's one-sided comparisons with the arm labelled `control`."""
     level, arm = confidence(delta), model.index(control, "control")
-    arms_by_size(model)
     differences, errors = np.delete(model.means - model.means[arm], arm), np.delete(model.errors(arm), arm)
     sizes, labels = np.delete(model.sizes, arm), model.labels[:arm] + model.labels[arm + 1 :]
     critical = dunnett_value_for_sizes(model.sizes[arm], sizes, level, df=model.df)

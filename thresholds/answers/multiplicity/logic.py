@@ -164,17 +164,17 @@ class LogicalFamily:
         Those sets are the cells, and whatever several cells have in common.
         """
         found: Masks = np.empty(0, dtype=np.int64)
-        known: set[int] = set()
+        sizes = np.bitwise_count(self.cells)
         # A cell that larger ones already have in common adds nothing, so the largest go first.
-        for cell in self.cells[np.argsort(np.bitwise_count(self.cells))[::-1]].tolist():
-            if cell not in known:
-                known.update(np.append(found & cell, cell).tolist())
-                if len(known) > MAX_INTERSECTIONS:
+        for size in reversed(self.true_counts):
+            for cell in np.setdiff1d(self.cells[sizes == size], found, assume_unique=True):
+                merged = np.sort(np.concatenate([found, found & cell, [cell]]))
+                found = merged[np.diff(merged, prepend=-1) > 0]
+                if found.size > MAX_INTERSECTIONS:
                     raise DomainError(
                         f"Closed testing takes up to {MAX_INTERSECTIONS:,} intersections, and this family "
                         "has more. Use partitioning or shaffer."
                     )
-                found = np.fromiter(known, dtype=np.int64)
         return found
 
 

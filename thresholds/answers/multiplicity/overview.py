@@ -43,7 +43,7 @@ class Multiplicity(Result):
             else ""
         )
         return (
-            f"With {self.K:,} arms and delta = {written(self.delta)}, ln(K-1) is {first.share:.0%} of "
+            f"With {self.K:,} arms and delta = {written(self.delta)}, ln(K-1) is {first.share:.1%} of "
             f"{first.threshold} at t = {written(first.at['t'])}.{waste}"
         )
 

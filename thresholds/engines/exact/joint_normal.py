@@ -13,6 +13,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebinterpolate, chebval
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_ndtr, ndtri_exp, stdtrit
 
@@ -29,6 +30,7 @@ _NEGLIGIBLE = 40.0  # a share of exp(-40) of an integral is dropped
 _FAR = 80.0  # the union bound stands in beyond this z-score, far past the smallest level
 _MARGIN = 1e-10  # critical values are raised by this share, which exceeds their error
 _CELLS = 2**20  # rivals times nodes held at once
+_STAND_INS = 7  # for any number of sizes within a factor e of each other
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 
@@ -44,10 +46,15 @@ def _quadrature(edges: Floats) -> tuple[Floats, Floats]:
     return (edges[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
 
 
+def _steepness(rivals: float) -> float:
+    """Return about how many times narrower the law of the largest of `rivals` normals is than that of one."""
+    return math.sqrt(1 + 2 * math.log(rivals))
+
+
 def _panel_edges(margins: Floats, spreads: Floats, rivals: float, z: float) -> Floats:
     """Return panels over the reference arm's noise, narrow wherever a rival's chance turns from 0 to 1."""
     low, high = -math.sqrt(2 * _NEGLIGIBLE), math.sqrt(z * z + 2 * _NEGLIGIBLE)
-    steepness = math.sqrt(1 + 2 * math.log(rivals))
+    steepness = _steepness(rivals)
     # Widths are powers of two, so that similar rivals share their edges.
     base = 2.0 ** math.floor(math.log2(min(2.0, 8 / max(z, 1.0))))
     widths = np.exp2(np.floor(np.log2(2.5 * spreads / steepness)))
@@ -86,27 +93,30 @@ def _log_exceedance(margins: Floats, spreads: Floats, copies: Floats) -> float:
 def _studentised(log_tail: Callable[[float], float], rivals: float, df: float) -> Callable[[float], float]:
     """Average a normal tail over U = sqrt(χ²/df), by the trapezoid rule in ln U.
 
-    The nodes sit on one lattice of ln |c U|, so a search for c reuses the tails that it has computed.
+    The tail is interpolated on panels that are filled on first use, so a search for c computes few of them.
     """
     step = min(0.4 / math.sqrt(df), 0.2 / (2 + math.log(rivals)))
     depth = 0.75 * _NEGLIGIBLE + math.log(rivals)
-    on_lattice = cache(lambda sign, index: log_tail(sign * math.exp(index * step)))
+    width = 1.2 / _steepness(rivals)
+
+    @cache
+    def panel(index: float) -> Floats:
+        return chebinterpolate(lambda xs: np.array([log_tail(width * (index + x / 2)) for x in xs]), 14)
 
     def averaged(c: float) -> float:
-        if abs(c) < 1e-14:
-            return log_tail(0.0)
-        shift, sign = math.log(abs(c)), math.copysign(1, c)
         peak = -math.log1p(max(c, 0) ** 2 / df) / 2
         if df * peak < -1e4:  # about the tail's logarithm, and far below that of the smallest float
             return df * peak
         reach = math.sqrt(depth / df)
-        low, high = peak - depth / df - reach, math.log1p(2 * reach)
-        index = np.arange(math.floor((shift + low) / step), math.ceil((shift + high) / step) + 1)
-        v = index * step - shift
+        v = np.arange(peak - depth / df - reach, math.log1p(2 * reach), step)
         log_density = -df / 2 * (np.expm1(2 * v) - 2 * v)
-        one_rival = log_density + log_ndtr(-c * np.exp(v))
+        scores = np.maximum(c * np.exp(v), -9)
+        one_rival = log_density + log_ndtr(-scores)
         matters = one_rival >= one_rival.max() - depth
-        tails = np.array([on_lattice(sign, i) for i in index[matters].tolist()])
+        position = scores[matters] / width
+        index = position.round()
+        series = np.array([panel(each) for each in index.tolist()])
+        tails = chebval(2 * (position - index), series.T, tensor=False)
         return float(_log_sum(tails + log_density[matters]) - _log_sum(log_density))
 
     return averaged
@@ -158,17 +168,26 @@ def _critical_value(spreads: Floats, copies: Floats, delta: Number, df: Number |
     """Return the c that the largest standardised difference exceeds with probability δ, rounded up."""
     degrees = degrees_of_freedom(df)
     level, rivals = _log_level(delta, degrees), float(copies.sum())
-    low = single_critical_value(level, degrees)
     if rivals == 1:
-        return low + _MARGIN * max(abs(low), 1)
+        root = single_critical_value(level, degrees)
+        return root + _MARGIN * max(abs(root), 1)
     from scipy.optimize import brentq
 
-    log_tail = _log_tail(spreads, copies, degrees)
-    high = single_critical_value(level - math.log(rivals), degrees)
-    pad = 1e-3 * max(abs(low), 1)
-    # The search runs in asinh c, where a Student tail is nearly straight.
-    ends = math.asinh(low - pad), math.asinh(high + pad)
-    root = math.sinh(brentq(lambda s: log_tail(math.sinh(s)) - level, *ends, xtol=1e-12, maxiter=200))
+    def solve(log_tail: Callable[[float], float], low: float, high: float) -> float:
+        # The search runs in asinh c, where a Student tail is nearly straight.
+        ends = math.asinh(low) - 1e-3, math.asinh(high) + 1e-3
+        return math.sinh(brentq(lambda s: log_tail(math.sinh(s)) - level, *ends, xtol=1e-12, maxiter=200))
+
+    def bounds(df: float) -> tuple[float, float]:
+        return single_critical_value(level, df), single_critical_value(level - math.log(rivals), df)
+
+    root = solve(_log_tail(spreads, copies, math.inf), *bounds(math.inf))
+    if degrees < math.inf:
+        # A narrow bracket spares most panels. This guess gives one comparison the same level as before.
+        log_tail = _log_tail(spreads, copies, degrees)
+        guess = single_critical_value(float(log_ndtr(-root)), degrees)
+        near = guess - 0.05 * abs(guess), guess
+        root = solve(log_tail, *(near if log_tail(near[0]) > level > log_tail(near[1]) else bounds(degrees)))
     return root + _MARGIN * max(abs(root), 1)
 
 
@@ -182,11 +201,28 @@ def _positive(values: ArrayLike, name: str) -> Floats:
     return array
 
 
+def _gauss_rule(points: Floats, copies: Floats) -> tuple[Floats, Floats]:
+    """Return `_STAND_INS` weighted points with the first moments of many (Golub and Welsch)."""
+    if points.size <= _STAND_INS:
+        return points, copies
+    centred = points - points.mean()
+    powers = np.polynomial.legendre.legvander(centred / np.abs(centred).max(), _STAND_INS - 1)
+    basis = np.linalg.qr(np.sqrt(copies)[:, None] * powers).Q
+    nodes, vectors = np.linalg.eigh(basis.T @ (centred[:, None] * basis))
+    return nodes + points.mean(), np.maximum(copies.sum() * vectors[0] ** 2, 1e-300)
+
+
 def _spreads(control: float, sizes: ArrayLike) -> tuple[Floats, Floats]:
-    """Return the treatments' distinct standard errors in units of the control's, and how many have each."""
-    distinct, copies = np.unique(_positive(sizes, "sizes"), return_counts=True)
-    spreads = np.sqrt(_positive(control, "the control's size") / distinct)
-    return np.maximum(spreads, 1e-12), copies.astype(float)
+    """Return the treatments' standard errors in units of the control's, and how many have each.
+
+    The joint law is smooth in the logarithm of a size, so a few stand in for many that lie close together.
+    """
+    logs = (np.log(_positive(control, "the control's size")) - np.log(_positive(sizes, "sizes"))) / 2
+    distinct, copies = np.unique(np.maximum(logs, -27.0), return_counts=True)
+    cuts = np.flatnonzero(np.diff(np.floor((distinct - distinct[0]) / 0.5))) + 1
+    rules = map(_gauss_rule, np.split(distinct, cuts), np.split(copies.astype(float), cuts))
+    points, weights = map(np.concatenate, zip(*rules, strict=True))
+    return np.exp(points), weights
 
 
 def dunnett_value(treatments: Number, delta: Number, *, df: Number | None = None) -> float:

@@ -69,8 +69,7 @@ def _show_worst_case(result: "WorstCase") -> None:
     if result.unfinished is not None:
         say(f"With probability {result.unfinished:.6g} the run has not stopped by then.")
     if not result.exceeds_delta:
-        say("A longer horizon or other means can only be judged by a proof.")
-        say(f"What is proved: {result.guarantee.value}.")
+        say(f"That proves nothing for longer runs or other means. Guarantee: {result.guarantee.value}.")
     for note in result.notes:
         say(note)
 

@@ -85,17 +85,13 @@ def _level(level: Fraction) -> str:
 def _show_orientations(found: "Orientations") -> None:
     both = found.not_best, found.is_best
     table(
-        ("null", "true nulls", "level of its test", "pairs charged", "level of a pair", "K-1 enters"),
+        ("", *(f'"{each.null}"' for each in both)),
         [
-            (
-                each.null,
-                f"{each.true_nulls:,}",
-                _level(each.level_per_null),
-                f"{each.comparisons_per_null:,}",
-                _level(each.level_per_comparison),
-                each.factor_enters,
-            )
-            for each in both
+            ("true nulls", *(f"{each.true_nulls:,}" for each in both)),
+            ("level of each null's test", *(_level(each.level_per_null) for each in both)),
+            ("comparisons that share it", *(f"{each.comparisons_per_null:,}" for each in both)),
+            ("level of each comparison", *(_level(each.level_per_comparison) for each in both)),
+            ("where K-1 enters", *(each.factor_enters for each in both)),
         ],
     )
     for each in both:
@@ -141,7 +137,7 @@ def _show(result: "Multiplicity") -> None:
                 f"{each.value:.2f}",
                 f"{each.share:.1%}",
                 f"{each.arms_cost_share:.1%}",
-                "-" if each.delta_below is None else f"< {each.delta_below}",
+                {None: "none", "1": "any"}.get(each.delta_below, f"below {each.delta_below}"),
             )
             for each in result.lower_order
         ],
