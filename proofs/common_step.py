@@ -28,12 +28,13 @@ Proof. The next arm is F_t-measurable. So M_{t+1}(θ) is M_t(θ) times a factor 
 M_0 ≤ 1. Ville's inequality (cited) bounds the chance that it ever reaches e^L by e^−L. ∎
 [check_union, check_lemma_against_every_rule]
 
-Call a threshold c *certified* if, for all arms a ≠ b and all ε ≥ 0 with μ_a ≤ μ_b − ε, there is such an M for
-which Z^ε_ab > c(N_a, N_b) implies M_t ≥ e^L, whatever the counts and the rewards.
+Call a threshold c *certified at ε* if, for all arms a ≠ b with μ_a ≤ μ_b − ε, there is such an M for which
+Z^ε_ab > c(N_a, N_b) implies M_t ≥ e^L, whatever the counts and the rewards. Call it *certified* if that holds
+at every ε ≥ 0.
 
 Theorem
 -------
-Let c be certified and ε ≥ 0. Take any procedure that samples as it likes and acts only as follows.
+Let c be certified at 0 and at ε. Take any procedure that samples as it likes and acts only as follows.
 
   (drop)  It may discard an arm b for good when Z^0_ab > c(N_a, N_b) for some other arm a.
   (stop)  It may stop and name an arm a when Z^ε_ab > c(N_a, N_b) for every other arm b not yet discarded.

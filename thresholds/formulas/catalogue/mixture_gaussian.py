@@ -28,11 +28,11 @@ def _component(numbers: str) -> Component:
     return Component(*map(Rational, numbers.split()))
 
 
-BROAD = _component("0.70  0.55  0.2    -4.6  3.25")
+BROAD = _component("0.69  0.55  0.2    -4.6  3.25")
 EVEN = _component("0.10  0.5   0.04   -9.3  2")
 LEADER_HEAVY = _component("0.16  0.9   0.08   -3.4  1.6")
-LEADER_ONLY = _component("0.03  1     0.012   0    2.4")
-RIVAL_ONLY = _component("0.01  0     0.012   0    2.4")
+LEADER_ONLY = _component("0.04  1     0.012  -2    4")
+RIVAL_ONLY = _component("0.01  0     0.012  -2    4")
 
 #: Any weights that sum to at most 1 keep the guarantee. These favour 100 to a million samples an arm, and a
 #: leader that is sampled at least as often as its rival, as it is by the usual rules.
@@ -46,7 +46,7 @@ def planned_prior(level: Expr, size: Expr) -> tuple[Component, ...]:
         gap_squared = 2 * (level + 2) / (size * part.share * (1 - part.share))
         return part._replace(weight=Rational(weight), centre=log(gap_squared), spread=Rational(5, 4))
 
-    reserve = BROAD._replace(weight=Rational("0.08"))
+    reserve = BROAD._replace(weight=Rational("0.07"))
     return (
         aimed(BROAD, "0.45"),
         aimed(EVEN, "0.33"),
