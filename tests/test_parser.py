@@ -59,6 +59,7 @@ f = lambda t, d: np.log(self.nbArms / self.counts[a])  # a rate ⇒ log(nbArms/c
 def f(t: int, d: float = 0.05) -> float: return math.log(t, 2) ⇒ log2(t)
 (t, δ) -> 3log.(2t ./ δ) .+ 2(K-1) ⇒ 3*log(2*t/delta) + 2*(K - 1)
 np.maximum(1, t) + max(c(2, t)) + np.max([3, t]) ⇒ max(1, t) + max(2, t) + max(3, t)
+np.e * state.N[j] / self.lambda_ ⇒ e*state_N_j/lambda
 -2**-t**2 ⇒ -2^(-t^2)
 2*tK ⇒ 2*`tK`
 2*gk + kaufmann-koolen-counts ⇒ 2*garivier-kaufmann + kaufmann-koolen-counts
@@ -129,6 +130,7 @@ log(2t(K − 1) ▶δ) ⇒ fraction bar
 ▶\lg t ⇒ base
 ▶log(2, t) ⇒ base
 t▶//2 ⇒ Python
+1 + np.sqrt(▶e) ⇒ variable
 1,▶000*t ⇒ separators
 ▶\\log t ⇒ doubled
 t + ▶\myrate ⇒ macro

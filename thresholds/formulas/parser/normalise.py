@@ -196,6 +196,10 @@ def _words(source: Source) -> Source:
             return _identifier(owners, match["word"])
         return _plain_word(match["word"], match, source)
 
+    if re.search(r"\b(?:np|numpy|math)\.", source.text):
+        source.refuse(rf"(?<![\w.{START}])e(?![\w|{END}])", "in Python e is often a variable; write np.e, or `e`")
+    if source.code:  # self._delta and lambda_
+        source = source.sub(r"(?<=\.)_+(?=[A-Za-z])|(?<=lambda)_(?!\w)", "")
     source = source.sub(r"(?<=\))\.real\b|\A ?@\w+ ", "")
     source = source.sub(
         r"(?<![\w\\.])[a-z]{2,}(?:-[a-z][a-z0-9]*+)+(?![\w(])", lambda m: _hyphenated_id(m, source)
@@ -236,7 +240,7 @@ def _identifier(owners: list[str], name: str) -> str:
         return marked("log") + "_{" + name[4:] + "}"
     if sp.HOLDERS.issuperset(owners):
         return marked(name, ".".join(owners))
-    return marked("_".join([*owners, name]), "quoted")
+    return marked("_".join([*owners, name]), "dotted")
 
 
 def _plain_word(word: str, match: re.Match[str], source: Source) -> str:
