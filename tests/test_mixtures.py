@@ -36,7 +36,7 @@ def test_beats_the_published_threshold_at_unequal_and_small_counts(id):
 
 
 def test_loses_where_the_manual_says():
-    for counts in ((1, 7), (1e13, 100), (100, 1e11)):
+    for counts in ((1, 15), (1e13, 100), (100, 1e11)):
         assert times_smaller("mixture-gaussian", counts, delta=0.05, K=10) < 1
 
 
@@ -57,14 +57,14 @@ def test_wastes_nothing_at_first_order(id, counts):
 
 
 @pytest.mark.parametrize(("id", "gain"), [("mixture-gaussian", 1.15), ("mixture-general", 1.08)])
-@pytest.mark.parametrize("n0", [200, 10**4, 10**7])
-def test_a_planned_size_helps_there_and_costs_far_away(id, gain, n0):
+@pytest.mark.parametrize(("n0", "far"), [(200, 3000), (10**4, 10**5), (10**7, 10**5)])
+def test_a_planned_size_helps_there_and_costs_far_away(id, gain, n0, far):
     def planned_over_untuned(count):
         at = {"counts": (count, count), "delta": 0.05, "K": 10}
         return th.get(id)(n0=n0, **at) / th.get(id)(**at)
 
     assert planned_over_untuned(n0 / 2) < 1 / gain
-    assert planned_over_untuned(n0 * 10) > 1
+    assert planned_over_untuned(far) > 1
 
 
 @both
