@@ -112,14 +112,15 @@ class Family:
 
     def check_epsilon(self, epsilon: Number) -> float:
         """Return the tolerance `epsilon` as a float, or refuse it."""
-        value = epsilon if type(epsilon) in (int, float) and 0 <= epsilon <= 1 else real(epsilon, "epsilon")  # type: ignore[operator]
-        width = self.law.high - self.law.low
-        if not 0 <= float(value) < width:
+        value = 0.0 if type(epsilon) in (int, float) and epsilon == 0 else real(epsilon, "epsilon")
+        # The proof of `mixture-bernoulli` covers no more than half the range.
+        most = (self.law.high - self.law.low) / 2
+        if not 0 <= value <= most:
             raise DomainError(
-                f"epsilon must lie in [0, {width:g}) for {self.name} arms; got {value:g}. "
+                f"epsilon must be from 0 to {min(most, LARGEST):g} for {self.name} arms; got {value:g}. "
                 "Pass the largest shortfall that you accept, in the units of the means."
             )
-        return _check_size(float(value), "epsilon")
+        return _check_size(value, "epsilon")
 
     def divergence(self, x: ArrayLike, y: ArrayLike) -> Any:
         """Return d(x, y), the Kullback-Leibler divergence from mean `x` to mean `y`, with broadcasting.

@@ -1,0 +1,249 @@
+"""`simulate` and `compare`: read the user's arguments, run, and summarise."""
+
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.numbers import Number, confidence, exact_list, real, whole
+from thresholds.basics.progress import Progress
+from thresholds.engines.simulation import runner
+from thresholds.engines.simulation.experiment import MAX_HORIZON, Experiment, Rule
+from thresholds.engines.simulation.results import Comparison, Simulation
+from thresholds.engines.simulation.rules import RULES, get_rule
+from thresholds.families.family import Family, Numbers, get_family
+from thresholds.formulas.resolve import resolve
+from thresholds.formulas.threshold import Threshold
+
+MAX_ARMS = 100_000
+MAX_RUNS = 10**8
+#: The most looks, summed over the runs, that one machine is asked for: some hours of a core.
+MAX_LOOKS = 10**12
+MAX_THRESHOLDS = 20
+
+Seed = Number | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None
+
+
+def simulate(
+    means: Numbers,
+    *,
+    family: str | Family = "bernoulli",
+    threshold: str | Threshold | None = None,
+    rule: str = "uniform",
+    delta: Number = 0.05,
+    runs: Number = 1000,
+    rng: Seed = None,
+    sigma: Numbers | None = None,
+    epsilon: Number = 0,
+    horizon: Number | None = None,
+    batch: Number = 1,
+    growth: Number = 0,
+    first_look: Number = 0,
+    settings: Mapping[str, Any] | None = None,
+    zone: Number | None = None,
+    explore: Number | None = None,
+    patience: Number | None = None,
+    jobs: Number | None = None,
+    executor: Any = None,
+    progress: Progress | None = None,
+) -> Simulation:
+    """Run a best-arm experiment many times, and report its errors, its length and its regret.
+
+    Parameters
+    ----------
+    means : sequence or str
+        The arms' true means. If several are best, any of them is a right answer.
+    family : str
+        "bernoulli", "gaussian", "poisson" or "exponential".
+    threshold : str or Threshold, optional
+        An id or a formula. By default the family's mixture threshold, or the rule's own rate if it has one.
+    rule : str
+        The sampling rule: "uniform", "track-and-stop", "top-two", "elimination", "lucb" and more.
+    delta : number
+        The chance of a wrong answer to allow.
+    runs : int
+        How many times to run the experiment.
+    rng : int or numpy.random.Generator, optional
+        A seed gives the same runs on any number of workers. The result holds the seed that was used.
+    sigma : number or sequence, optional
+        The standard deviation of Gaussian arms: one for all (by default 1), or one each. A threshold for
+        unknown variances does not see it.
+    epsilon : number
+        Any arm within this much of the best is a right answer.
+    horizon : int, optional
+        The most samples in a run, over all arms. By default about 30 times what a run needs.
+    batch : int
+        The samples between two looks. Their rewards are drawn as sums, so the cost follows the looks.
+    growth : number
+        Space the looks geometrically: 0.02 puts each 2% later than the last, in whole batches.
+    first_look : int
+        Make no test before this many samples, which are spread evenly.
+    settings : mapping, optional
+        Values for the threshold's other symbols, such as `{"n0": 5000}`.
+    zone : number, optional
+        The gap that "paulson" and "explore-then-commit" plan for. By default `epsilon`, else the true gap.
+    explore : int, optional
+        The samples that "explore-then-commit" takes before it commits.
+    patience : int, optional
+        The most samples that "hostile" spends on one rival.
+    jobs : int, optional
+        The threads to use; by default one for each core.
+    executor : optional
+        Where to run instead: a `concurrent.futures.Executor`, a dask `Client` or a dask scheduler's address.
+    progress : callable, optional
+        Called with the runs done and the total.
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
+    >>> result = simulate([0.6, 0.4], threshold="gk", delta=0.1, runs=1000, rng=1)
+    >>> result.errors, result.unfinished, result.guaranteed
+    (0, 0, True)
+    >>> 400 < result.mean_samples < 460
+    True
+    """
+    arms, method = get_family(family, sigma), get_rule(rule)
+    numbers = exact_list(means, "means")
+    if len(numbers) > MAX_ARMS:
+        raise DomainError(
+            f"means must list at most {MAX_ARMS} arms to simulate; got {len(numbers)}. Use fewer."
+        )
+    values, gaps = arms.means_and_gaps(numbers)
+    level, count, seed = confidence(delta), whole(runs, "runs", 1, MAX_RUNS), _seed(rng)
+    threads = _cores() if jobs is None else whole(jobs, "jobs", 1, 1024)
+    record = resolve(method.default_threshold(arms) if threshold is None else threshold, settings)
+    method.check(arms, record)
+    record.require(arms.satisfies, arms.name)
+    experiment = Experiment(
+        family=arms,
+        means=values,
+        gaps=gaps,
+        epsilon=arms.check_epsilon(epsilon),
+        delta=level,
+        threshold=_bound(record, level, values.size),
+        rule=method,
+        options=_options(method, zone=zone, explore=explore, patience=patience),
+        batch=whole(batch, "batch", 1, MAX_HORIZON),
+        growth=_growth(growth),
+        first_look=whole(first_look, "first_look", 0, MAX_HORIZON),
+    )
+    experiment = _with_horizon(experiment, horizon)
+    looks = method.looks(experiment) * count
+    if looks > MAX_LOOKS * (1 if executor is None else 10_000):
+        raise DomainError(
+            f"These runs would take about {looks:.0e} looks, and the limit is {MAX_LOOKS:.0e} on one machine. "
+            "Space the looks with --growth 0.01 or --batch, or lower --horizon or --runs."
+        )
+    if executor is None:
+        outcomes, pulls = runner.on_threads(experiment, seed, count, threads, progress)
+    else:
+        with runner.connected(executor, threads) as (pool, workers):
+            outcomes, pulls = runner.on_executor(experiment, seed, count, pool, workers, progress)
+    return Simulation.of(experiment, seed, outcomes, pulls, to_horizon=horizon is not None)
+
+
+def compare(
+    means: Numbers,
+    thresholds: Sequence[str | Threshold],
+    *,
+    rng: Seed = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Comparison:
+    """Simulate several thresholds on the same random numbers. The `options` are those of `simulate`.
+
+    Where the rule does not consult the threshold to pick an arm, each run sees the very same rewards until it
+    stops. Each of the `settings` goes to the thresholds that have that symbol.
+
+    Examples
+    --------
+    >>> both = compare([0.6, 0.4], ["gk", "kk"], delta=0.1, runs=200, rng=1)
+    >>> bool((both.results[1].samples >= both.results[0].samples).all())
+    True
+    """
+    if isinstance(thresholds, str | Threshold) or not 1 <= len(thresholds) <= MAX_THRESHOLDS:
+        raise InputError(f"thresholds must list from 1 to {MAX_THRESHOLDS}. Write them like ['gk', 'kk'].")
+    settings, records = dict(options.pop("settings", None) or {}), [resolve(each) for each in thresholds]
+    known = [{*record.variables, *(["n0"] if record.planned_expr else [])} for record in records]
+    unknown = set(settings).difference(*known)
+    family, rule = get_family(options.get("family", "bernoulli")), get_rule(options.get("rule", "uniform"))
+    for record in records:
+        rule.check(family, record)
+        record.require(family.satisfies, family.name)
+    seed, numbers, results = _seed(rng), exact_list(means, "means"), []
+    for i, (record, names) in enumerate(zip(records, known, strict=True)):
+
+        def report(done: int, total: int, before: int = i) -> None:
+            if progress is not None:
+                progress(before * total + done, len(records) * total)
+
+        own = {name: value for name, value in settings.items() if name in names | unknown}
+        results.append(
+            simulate(numbers, threshold=record, rng=seed, settings=own, progress=report, **options)
+        )
+    return Comparison.of(results)
+
+
+@lru_cache(maxsize=64)
+def _bound(record: Threshold, delta: Any, arms: int) -> Threshold:
+    """Return the threshold as a function of t and the counts alone."""
+    bound = record.bind(delta=delta, K=arms)
+    bound.complete({"t": 2, "N_a": 1, "N_b": 1})
+    return bound
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _seed(rng: Seed) -> int:
+    if isinstance(rng, np.random.Generator | np.random.SeedSequence | np.random.BitGenerator):
+        return int(np.random.default_rng(rng).integers(2**53))
+    return secrets.randbits(32) if rng is None else whole(rng, "seed", 0, 2**128)
+
+
+def _growth(growth: Number) -> float:
+    value = real(growth, "growth")
+    if not 0 <= value <= 1:
+        raise DomainError(f"growth must lie in [0, 1]; got {value:g}. For looks 2% apart, pass 0.02.")
+    return value
+
+
+def _options(rule: Rule, **given: Number | None) -> dict[str, float]:
+    options: dict[str, float] = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name not in rule.options:
+            takers = " or ".join(other.name for other in RULES.values() if name in other.options)
+            raise InputError(f"{name} does not apply to rule {rule.name}. Leave it out, or use {takers}.")
+        options[name] = real(value, name) if name == "zone" else whole(value, name, 1, MAX_HORIZON)
+        if not 1e-30 <= options[name] <= 1e30:
+            raise DomainError(
+                f"{name} must be from 1e-30 to 1e30; got {quoted(value)}. Pass a gap in the means."
+            )
+    return options
+
+
+def _with_horizon(experiment: Experiment, horizon: Number | None) -> Experiment:
+    if horizon is None:
+        last = int(
+            max(min(experiment.rule.default_horizon(experiment), MAX_HORIZON), experiment.fewest_samples)
+        )
+    else:
+        last = whole(horizon, "horizon", experiment.fewest_samples, MAX_HORIZON)
+    # numpy draws a Poisson count as a 64-bit integer.
+    if experiment.family.name == "poisson" and experiment.means.max() * last > 1e18:
+        raise DomainError(
+            f"means times the horizon must be at most 1e18 for poisson arms; got {experiment.means.max() * last:g}. "
+            "Lower --horizon, or treat the arms as gaussian."
+        )
+    return replace(experiment, horizon=last)

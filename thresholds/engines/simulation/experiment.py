@@ -1,0 +1,240 @@
+"""One experiment, checked and ready to run on any worker, and what a sampling rule must provide."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.engines.simulation.boundary import Boundary
+from thresholds.families.family import Family
+from thresholds.families.laws import NORMAL
+from thresholds.families.statistics import evidence
+from thresholds.formulas.catalogue.mixture_gaussian import MIXTURE_GAUSSIAN
+from thresholds.formulas.catalogue.unknown_variance import STUDENTIZED
+from thresholds.formulas.threshold import GLR, QUADRATIC, Guarantee, Statistic, Threshold
+
+#: Counts up to this are exact as floats, and numpy's samplers are accurate.
+MAX_HORIZON = 10**15
+
+_boundary = lru_cache(maxsize=16)(Boundary)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """The arms, the rule, the threshold with δ and K in it, and the times of the looks."""
+
+    family: Family
+    means: NDArray[np.float64]
+    #: How far each mean is below the best.
+    gaps: NDArray[np.float64]
+    epsilon: float
+    delta: Fraction
+    threshold: Threshold
+    rule: "Rule"
+    #: The values given to the rule's `options`.
+    options: Mapping[str, float]
+    batch: int
+    growth: float
+    first_look: int
+    horizon: int = MAX_HORIZON
+
+    @property
+    def arms(self) -> int:
+        """K."""
+        return self.means.size
+
+    @property
+    def statistic(self) -> Statistic:
+        """Which of the family's GLR, the quadratic statistic and the studentized one the rule works with."""
+        return self.rule.statistic or self.threshold.statistic
+
+    @property
+    def estimated(self) -> bool:
+        """Whether the arms' variances are estimated from their samples."""
+        return self.statistic == STUDENTIZED
+
+    @property
+    def geometry(self) -> int:
+        """The code of the family whose divergence the statistic uses."""
+        return self.family.code if self.statistic == GLR else NORMAL
+
+    @property
+    def precisions(self) -> NDArray[np.float64]:
+        """What one sample of each arm weighs in the statistic."""
+        scale = self.family.law.sub_gaussian_sigma if self.statistic == QUADRATIC else None
+        return self.rule.precision / (self.family.sigmas(self.arms) * (scale or 1.0)) ** 2
+
+    @property
+    def least_gap(self) -> float:
+        """The best arm's lead over the second."""
+        return float(np.partition(self.gaps, 1)[1])
+
+    @property
+    def fewest_samples(self) -> int:
+        """The samples that a first test needs: one of each arm, or two to estimate its variance."""
+        return self.arms * (2 if self.estimated else 1)
+
+    @property
+    def count_scales(self) -> NDArray[np.float64]:
+        """What each arm's count is multiplied by in the threshold. Only one proof needs more than 1."""
+        sigmas = self.family.sigmas(self.arms)
+        return (sigmas.max() / sigmas) ** 2 if self.threshold.id == MIXTURE_GAUSSIAN.id else sigmas**0
+
+    @property
+    def ticks(self) -> int:
+        """The boundary's integer coordinates per unit of count: as fine as they can be if counts are scaled."""
+        largest = float(self.count_scales.max())
+        if largest == 1:
+            return 1
+        if largest * self.horizon > 2**61:
+            raise DomainError(
+                f"sigma differs too much between the arms for {self.threshold.id} and this horizon; got a "
+                f"ratio of {math.sqrt(largest):.3g}. Use mixture-general, or a smaller --horizon."
+            )
+        return 1 << int(61 - math.log2(largest * self.horizon))
+
+    @property
+    def boundary(self) -> Boundary:
+        """The threshold as data. Experiments with the same threshold share it."""
+        return _boundary(self.threshold, self.ticks)
+
+    def rounds_to_separate(self, gaps: NDArray[np.float64], least_level: float = 0) -> float:
+        """Return the samples an arm at which the expected statistic passes the threshold, or ∞ if it never does.
+
+        The best arm is compared with every other as if it trailed by its entry of `gaps`, unless that is 0.
+        """
+        best, precisions, law = int(self.gaps.argmin()), self.precisions, self.family.law
+        top = 0.0 if self.geometry == NORMAL else float(self.means[best])
+        bottom = -math.inf if self.geometry == NORMAL else law.low
+        rivals = {pair for i, pair in enumerate(zip(gaps, precisions, strict=True)) if i != best and pair[0]}
+        rate = min(
+            (
+                evidence(self.geometry, precisions[best], top, weight, max(top - gap, bottom), 0.0)
+                or gap**2 / (4 * self.family.variance(min(top + gap / 2, (top + law.high) / 2)) or gap)
+                for gap, weight in rivals
+            ),
+            default=0.0,
+        )
+        values, n = _boundary(self.threshold, 1).values, 1.0
+        # Each step moves to the size that the threshold here calls for, so the first crossing is not passed.
+        for _ in range(200):
+            if not 0 < rate * n <= rate * MAX_HORIZON * 1e6:
+                break
+            try:
+                level = max(values(self.rule.clock(n, self.arms), n, n), least_level)
+            except DomainError:
+                level = math.inf
+            if n * rate >= level:
+                return n
+            n = 2 * n if level == math.inf else min(float(math.ceil(min(level / rate, 1e30))), 2 * n)
+        return math.inf if rate == 0 or n * rate > 1e6 else n
+
+
+class Rule:
+    """A sampling rule. Subclass it, give it a kernel, and list it in `rules.RULES`."""
+
+    name: ClassVar[str]
+    #: One line for the help.
+    description: ClassVar[str]
+    #: The compiled loop over runs; see `state`.
+    kernel: ClassVar[Any]
+    #: The names of the options of `simulate` that only some rules take.
+    options: ClassVar[tuple[str, ...]] = ()
+    #: Whether the arms are put in a fresh order for each run, which breaks ties at random.
+    shuffled: ClassVar[bool] = True
+    #: For a rule with its own way to stop: the statistic that it builds on, and the rates proved for it.
+    statistic: ClassVar[Statistic | None] = None
+    rates: ClassVar[tuple[Threshold, ...]] = ()
+    #: The factor on that statistic, and how many times longer than the statistic suggests a run may take.
+    precision: ClassVar[float] = 1.0
+    slowness: ClassVar[float] = 1.0
+
+    def default_threshold(self, family: Family) -> str:
+        """Return the id of the threshold to use when none is named."""
+        if not self.rates:
+            return family.default_threshold
+        return next((rate for rate in self.rates if rate.arms in family.satisfies), self.rates[0]).id
+
+    def check(self, family: Family, threshold: Threshold) -> None:
+        """Refuse arms or a threshold that this rule cannot work with."""
+        if self.statistic == QUADRATIC and family.sub_gaussian_sigma is None:
+            raise DomainError(
+                f"rule {self.name} needs sub-Gaussian arms; got {family.name} ones. Use elimination or kl-lucb."
+            )
+        if self.rates and threshold.uses_counts:
+            raise InputError(
+                f"rule {self.name} takes a rate in t alone; got the count form {quoted(threshold.id)}. "
+                "Leave --threshold out to use the rule's own."
+            )
+        if not self.rates and threshold.statistic not in (GLR, QUADRATIC, STUDENTIZED):
+            remedy = (
+                "Name its rule with --rule" if threshold.clock.startswith("t counts r") else "Pick another"
+            )
+            raise InputError(
+                f"{threshold.id} is not compared with a statistic that rule {self.name} computes. "
+                f"{remedy}, or leave --threshold out."
+            )
+
+    def clock(self, rounds: float, arms: int) -> float:
+        """Return the threshold's t once every arm has `rounds` samples."""
+        return rounds * arms
+
+    def opening(self, experiment: Experiment) -> int:
+        """Return the samples that are spread evenly before the first look."""
+        wanted = max(experiment.first_look, experiment.fewest_samples)
+        return min(-(-wanted // experiment.batch) * experiment.batch, experiment.horizon)
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        """Return the numbers that the kernel finds in `books.constants`."""
+        return []
+
+    def typical_samples(self, experiment: Experiment) -> float:
+        """Return about how long a run would take with no horizon. It is ∞ if most runs would never stop."""
+        if experiment.least_gap + experiment.epsilon == 0:
+            return math.inf
+        rounds = experiment.rounds_to_separate(experiment.gaps + experiment.epsilon, least_level=5)
+        return self.slowness * experiment.arms * rounds
+
+    def default_horizon(self, experiment: Experiment) -> float:
+        """Return a horizon that almost no run meets, or an affordable one if most must."""
+        typical = self.typical_samples(experiment)
+        samples = 10_000 * experiment.arms if typical == math.inf else max(30 * typical, 200_000)
+        samples = max(samples, 30 * experiment.batch, 2 * experiment.first_look)
+        unit = 10 ** int(math.log10(samples))
+        return math.ceil(samples / unit) * unit
+
+    def looks(self, experiment: Experiment) -> float:
+        """Return about how many looks one run takes."""
+        samples = min(self.typical_samples(experiment), experiment.horizon)
+        looks = max(samples - experiment.first_look, 0) / experiment.batch
+        return min(looks, 40 / experiment.growth) if experiment.growth else looks
+
+    def caveat(self, experiment: Experiment) -> str | None:
+        """Return why the error is not proved to be at most δ, or None if it is."""
+        threshold = experiment.threshold
+        if {"t", "N_a", "N_b"} & set(threshold.settings):
+            return (
+                "the threshold's time or counts are held fixed"
+                if threshold.guarantee is not Guarantee.NONE
+                else UNPROVEN
+            )
+        if threshold.guarantee is Guarantee.NONE:
+            return UNPROVEN
+        if self.rates:
+            own = threshold.id in (rate.id for rate in self.rates)
+            return None if own else f"{threshold.id} is not proved as the rate of rule {self.name}"
+        if (
+            threshold.guarantee is Guarantee.ANY_SAMPLING_RULE
+            or self.opening(experiment) == experiment.horizon
+        ):
+            return None
+        return f"{threshold.id} allows one look, at counts fixed in advance, and this experiment takes more"
+
+
+UNPROVEN = "the threshold is not proved"

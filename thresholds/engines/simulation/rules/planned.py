@@ -1,0 +1,131 @@
+"""Rules whose sample sizes are fixed before the data: phased Action Elimination, and explore-then-commit."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from thresholds.basics.errors import DomainError, InputError
+from thresholds.basics.numbers import ln
+from thresholds.engines.simulation.boundary import Table
+from thresholds.engines.simulation.experiment import Experiment, Rule
+from thresholds.engines.simulation.rules.racing import indifference_zone
+from thresholds.engines.simulation.state import Books, next_run, pull
+from thresholds.families.compiled import kernel
+from thresholds.families.family import Family
+from thresholds.formulas.catalogue import radii
+from thresholds.formulas.catalogue.published import HOEFFDING_FIXED
+from thresholds.formulas.threshold import QUADRATIC
+
+#: 4^130 σ² samples are past any horizon, for any σ that is allowed.
+_PHASES = 130
+
+
+class Planned(Rule):
+    """A rule that sets the times of its own looks."""
+
+    def looks(self, experiment: Experiment) -> float:
+        if experiment.batch > 1 or experiment.growth or experiment.first_look:
+            raise InputError(
+                f"rule {self.name} sets the times of its own looks. Leave out --batch, --growth and --first-look."
+            )
+        return 1
+
+
+@kernel
+def _phases(run: Any, arms: Any, table: Table, books: Books) -> None:
+    while next_run(run, arms, books):
+        alive, margin = arms.size, 1.0
+        for i in range(alive):
+            arms[i].seat = i
+        for size in books.constants:
+            if size * alive > run.horizon - run.t:
+                break
+            leader, best, margin = 0, -math.inf, margin / 2
+            for i in range(alive):
+                arm = arms[arms[i].seat]
+                before = arm.total
+                pull(run, arm, int(size))
+                arm.score = (arm.total - before) / size
+                if arm.score > best:
+                    leader, best = arms[i].seat, arm.score
+            present, alive = alive, 0
+            for i in range(present):
+                arms[alive].seat = arms[i].seat
+                alive += arms[arms[i].seat].score + margin >= best
+            if alive == 1 or margin <= run.epsilon:
+                run.answer = leader
+                break
+
+
+class ActionElimination(Planned):
+    name = "action-elimination"
+    description = "phases of fresh samples, each with half the last one's margin"
+    kernel = _phases
+    statistic = QUADRATIC
+    rates = (radii.ACTION_ELIMINATION,)
+
+    def opening(self, experiment: Experiment) -> int:
+        return 0
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        sizes: list[float] = []
+        while len(sizes) < _PHASES and sum(sizes) <= experiment.horizon:
+            phase = len(sizes) + 1
+            size = 4.0 ** (phase + 1) * experiment.boundary.values(phase) / experiment.precisions.min()
+            sizes.append(max(float(np.ceil(size)), 1))
+        return sizes
+
+    def typical_samples(self, experiment: Experiment) -> float:
+        gap = max(experiment.least_gap, experiment.epsilon)
+        if not gap:
+            return math.inf
+        return experiment.arms * sum(self.constants(experiment)[: max(1, math.ceil(1 - math.log2(gap)))])
+
+
+@kernel
+def _commit(run: Any, arms: Any, table: Table, books: Books) -> None:
+    while next_run(run, arms, books):
+        run.answer = run.leader
+
+
+class ExploreThenCommit(Planned):
+    name = "explore-then-commit"
+    description = "every arm equally for a fixed time, then the leader whatever its lead"
+    kernel = _commit
+    options = ("explore", "zone")
+
+    def default_threshold(self, family: Family) -> str:
+        return family.default_threshold if family.sub_gaussian_sigma is None else HOEFFDING_FIXED.id
+
+    def typical_samples(self, experiment: Experiment) -> float:
+        """Return the length of the exploration: until the statistic expected at the zone passes the threshold."""
+        if "explore" in experiment.options:
+            return experiment.options["explore"]
+        return experiment.arms * experiment.rounds_to_separate(
+            0 * experiment.gaps + indifference_zone(experiment)
+        )
+
+    def opening(self, experiment: Experiment) -> int:
+        samples = self.typical_samples(experiment)
+        if not experiment.arms <= samples <= experiment.horizon:
+            raise DomainError(
+                f"explore must be from {experiment.arms} samples to the horizon, {experiment.horizon}; got "
+                f"{samples:.0f}. Pass another --explore or --horizon."
+            )
+        return int(samples)
+
+    def default_horizon(self, experiment: Experiment) -> float:
+        return self.typical_samples(experiment)
+
+    def caveat(self, experiment: Experiment) -> str | None:
+        sigma, wrong = (
+            experiment.family.sub_gaussian_sigma,
+            experiment.gaps[experiment.gaps > experiment.epsilon],
+        )
+        if sigma is None:
+            return "the rule commits without a test, and the arms are not sub-Gaussian"
+        gap, rounds = wrong.min(initial=math.inf), self.opening(experiment) // experiment.arms
+        if rounds * (gap / (2 * sigma)) ** 2 < ln((experiment.arms - 1) / experiment.delta):
+            return "the rule commits without a test, after fewer samples than Hoeffding's bound asks for these gaps"
+        return None

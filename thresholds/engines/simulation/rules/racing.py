@@ -1,0 +1,178 @@
+"""Rules that sample the surviving arms in rounds, and drop those that fall behind.
+
+An arm is dropped only by the ε = 0 statistic, and the threshold keeps the original K. Drops by the ε statistic
+could chain and lose every good arm, so that one serves only to stop, against the survivors.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from thresholds.basics.errors import DomainError
+from thresholds.basics.numbers import ln, real
+from thresholds.engines.simulation.boundary import Table, exceeds, floor
+from thresholds.engines.simulation.experiment import Experiment, Rule
+from thresholds.engines.simulation.state import Books, next_run, pull, step_after
+from thresholds.engines.simulation.stopping import beats, may_beat
+from thresholds.families.compiled import inline, kernel, subroutine
+from thresholds.families.family import Family
+from thresholds.formulas.catalogue import radii
+from thresholds.formulas.catalogue.mixture_gaussian import MIXTURE_GAUSSIAN, pilot
+from thresholds.formulas.evaluation.floats import compile_floats
+from thresholds.formulas.symbols import N_a, n0, variable
+from thresholds.formulas.threshold import QUADRATIC, Threshold
+
+#: What drops an arm. The constants are this, whether t counts rounds, and one number for the test.
+_PAIRWISE, _DIRECT, _TRIANGLE = range(3)
+_STEPS_AN_OCTAVE = 8
+
+
+@subroutine
+def _rejected(run: Any, arms: Any, table: Table, present: int, a: Any, b: Any, constants: Any) -> bool:
+    """Return whether Σ_j exp(k (z_j − sqrt(2c))) > 1 over the survivors j, with z_j their z-scores over `b`.
+
+    The constants end with the most that pooling can add to the leader's z-score, and then the table of k.
+    """
+    n, scale = b.count * b.ticks, math.sqrt(b.weight / 2)
+    lead = (a.mean - b.mean) * scale
+    if (lead + constants[2]) ** 2 < 2 * floor(run, table, n, n, run.t):
+        return False
+    total, k = 0.0, constants[3 + int(_STEPS_AN_OCTAVE * math.log2(b.count))]
+    for i in range(present):
+        j = arms[arms[i].seat]
+        total += math.exp(k * scale * (j.mean - a.mean)) if j.label != b.label else 0.0
+    return exceeds(run, table, (lead + math.log(total) / k) ** 2 / 2, n, n, run.t)
+
+
+@inline
+def _outside_triangle(run: Any, table: Table, a: Any, b: Any, zone: float) -> bool:
+    variance = (1 / a.precision + 1 / b.precision) / 2
+    z, n = 0.75 * zone * (a.total - b.total + a.count * zone / 4) / variance, a.count * a.ticks
+    return z >= floor(run, table, n, n, a.count) and exceeds(run, table, z, n, n, a.count)
+
+
+@kernel
+def _race(run: Any, arms: Any, table: Table, books: Books) -> None:
+    test, in_rounds, number = int(books.constants[0]), books.constants[1] > 0, books.constants[2]
+    while next_run(run, arms, books):
+        # The survivors are the arms named by the first `alive` seats.
+        alive, leader = arms.size, run.leader
+        for i in range(alive):
+            arms[i].seat = i
+        while True:
+            a, present = arms[leader], alive
+            t, close_enough = a.count if in_rounds else run.t, run.epsilon > 0 and test != _TRIANGLE
+            for i in range(present - 1, -1, -1):
+                seat = arms[i].seat
+                if seat == leader:
+                    continue
+                b = arms[seat]
+                if test == _PAIRWISE:
+                    out = may_beat(run, table, a, b, 0.0, t) and beats(run, table, a, b, 0.0, t, 0.0)
+                elif test == _DIRECT:
+                    out = _rejected(run, arms, table, present, a, b, books.constants)
+                else:
+                    out = _outside_triangle(run, table, a, b, number)
+                if out:
+                    alive -= 1
+                    arms[i].seat, arms[alive].seat = arms[alive].seat, seat
+                elif close_enough:
+                    close_enough = may_beat(run, table, a, b, run.epsilon, t) and beats(
+                        run, table, a, b, run.epsilon, t, 0.0
+                    )
+            if alive == 1 or close_enough:
+                run.answer = leader
+                break
+            step, left = step_after(run, run.t), run.horizon - run.t
+            if left < alive:
+                break
+            rounds = 1 if step <= alive else min((step + alive - 1) // alive, left // alive)
+            best = -math.inf
+            for i in range(alive):
+                seat = arms[i].seat
+                pull(run, arms[seat], rounds)
+                leader = seat if arms[seat].mean > best else leader
+                best = max(best, arms[seat].mean)
+
+
+class Elimination(Rule):
+    name = "elimination"
+    description = "the survivors in turn; an arm is dropped once the leader beats it (Chernoff racing)"
+    kernel = _race
+
+    def opening(self, experiment: Experiment) -> int:
+        arms = experiment.arms
+        return arms * min(-(-super().opening(experiment) // arms), experiment.horizon // arms)
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        return [_PAIRWISE, False, 0]
+
+
+class DirectElimination(Elimination):
+    name = "direct-elimination"
+    description = "the same, but all the survivors' evidence against an arm is pooled"
+
+    def default_threshold(self, family: Family) -> str:
+        return MIXTURE_GAUSSIAN.id
+
+    def check(self, family: Family, threshold: Threshold) -> None:
+        if family.sub_gaussian_sigma is None or family.unequal or threshold.id != MIXTURE_GAUSSIAN.id:
+            raise DomainError(
+                f"rule {self.name} is proved for {MIXTURE_GAUSSIAN.id} on sub-Gaussian arms with one sigma. "
+                "Use elimination for other arms and thresholds."
+            )
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        size = experiment.threshold.settings.get("n0")
+        guess = pilot(N_a, N_a, variable("L"), *([] if size is None else [n0]))
+        counts = 2 ** (np.arange(51 * _STEPS_AN_OCTAVE) / _STEPS_AN_OCTAVE)
+        level, planned = ln((experiment.arms - 1) / experiment.delta), real(size or 0, "n0")
+        k = np.sqrt(2 * compile_floats(guess, ("N_a", "L", "n0"))(counts, np.array(level), np.array(planned)))
+        # The proof's k falls and then rises with the count, and a larger k is safe: take each step's larger end.
+        return [_DIRECT, False, math.log(experiment.arms - 1) / k.min(), *np.maximum(k[:-1], k[1:])]
+
+
+class SuccessiveElimination(Elimination):
+    name = "successive-elimination"
+    description = "the survivors in turn, with the radius of Even-Dar, Mannor and Mansour"
+    statistic = QUADRATIC
+    rates = (radii.SUCCESSIVE_ELIMINATION,)
+    # A gap above 4σ sqrt(β/t) is a quadratic statistic above 4β.
+    precision = 1 / 4
+
+    def clock(self, rounds: float, arms: int) -> float:
+        return rounds
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        return [_PAIRWISE, True, 0]
+
+
+def indifference_zone(experiment: Experiment) -> float:
+    """Return the gap that a rule plans for: the one given, else ε, else the true gap."""
+    zone = experiment.options.get("zone") or experiment.epsilon or experiment.least_gap
+    if not zone:
+        raise DomainError(
+            f"rule {experiment.rule.name} plans for a gap, and the best arms are tied. Pass one with --zone."
+        )
+    return zone
+
+
+class Paulson(SuccessiveElimination):
+    name = "paulson"
+    description = "the survivors in turn, within a triangle that closes; needs an indifference zone"
+    options = ("zone",)
+    rates = (radii.PAULSON,)
+    precision = 1
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        return [_TRIANGLE, True, indifference_zone(experiment)]
+
+    def typical_samples(self, experiment: Experiment) -> float:
+        zone = indifference_zone(experiment)
+        return experiment.arms * experiment.rounds_to_separate(experiment.gaps * 0 + zone, least_level=5)
+
+    def caveat(self, experiment: Experiment) -> str | None:
+        if experiment.least_gap < indifference_zone(experiment):
+            return "the best arm leads by less than the indifference zone"
+        return super().caveat(experiment)

@@ -1,0 +1,104 @@
+"""Track-and-Stop (Garivier and Kaufmann 2016, Section 3.1), with w* solved afresh at every look."""
+
+import math
+from typing import Any
+
+from thresholds.engines.allocation import solve
+from thresholds.engines.simulation.boundary import Table
+from thresholds.engines.simulation.experiment import Experiment, Rule
+from thresholds.engines.simulation.state import Books, next_run, pull, rank, sample, step_after
+from thresholds.engines.simulation.stopping import stops
+from thresholds.families import random
+from thresholds.families.compiled import inline, kernel, subroutine
+
+
+@inline
+def _update_shares(run: Any, arms: Any) -> None:
+    """Set each arm's `share` to w* at the empirical means. Tied leaders share everything equally."""
+    best, tied = arms[run.leader].mean, 0
+    for i in range(arms.size):
+        arms[i].gap = best - arms[i].mean + run.epsilon
+        tied += arms[i].gap == 0
+    if tied < 2:
+        solve(run.geometry, arms, run.leader, run.epsilon)
+    else:
+        for i in range(arms.size):
+            arms[i].share = (arms[i].gap == 0) / tied
+
+
+@inline
+def _accumulate(run: Any, arms: Any, step: int) -> None:
+    """Add to each arm's `memo` its part of `step`, by the nearest shares that are all at least ε_t."""
+    least, cut = 0.5 / math.sqrt(arms.size**2 + run.t), 0.0
+    # The excess is convex and piecewise linear in the cut, so Newton's method ends on the root.
+    for _ in range(arms.size):
+        excess, free = -1.0, 0
+        for i in range(arms.size):
+            excess += max(arms[i].share - cut, least)
+            free += arms[i].share - cut > least
+        if excess <= 1e-13:
+            break
+        cut += excess / free
+    for i in range(arms.size):
+        arms[i].memo += step * max(arms[i].share - cut, least)
+
+
+@subroutine
+def _share_out(run: Any, arms: Any, step: int) -> None:
+    """Divide a batch in proportion to the arms' positive `score`s, rounding at random."""
+    whole = 0.0
+    for i in range(arms.size):
+        whole += max(arms[i].score, 0.0)
+    offset, part, given = random.uniform(run.generator), 0.0, 0
+    for i in range(arms.size):
+        part += max(arms[i].score, 0.0)
+        owed = (int(part / whole * step + offset) if part < whole else step) - given
+        if owed > 0:
+            pull(run, arms[i], owed)
+            given += owed
+    rank(run, arms)
+
+
+@kernel
+def _track(run: Any, arms: Any, table: Table, books: Books) -> None:
+    cumulative = books.constants[0] > 0
+    while next_run(run, arms, books):
+        for i in range(arms.size):
+            arms[i].memo = arms[i].count
+        while not stops(run, arms, table):
+            step = step_after(run, run.t)
+            if step <= 0:
+                break
+            _update_shares(run, arms)
+            if cumulative:
+                _accumulate(run, arms, step)
+            t = run.t if step == 1 else run.t + step
+            forced = 0.0 if cumulative else math.sqrt(t) - arms.size / 2
+            behind, furthest, starved, fewest = 0, -math.inf, 0, arms[0].count
+            for i in range(arms.size):
+                arm = arms[i]
+                arm.score = (arm.memo if cumulative else max(t * arm.share, forced * (step > 1))) - arm.count
+                behind, furthest = i if arm.score > furthest else behind, max(arm.score, furthest)
+                starved, fewest = i if arm.count < fewest else starved, min(arm.count, fewest)
+            if step > 1:
+                _share_out(run, arms, step)
+            else:
+                sample(run, arms, starved if fewest < forced else behind, step)
+
+
+class DTracking(Rule):
+    name = "track-and-stop"
+    description = "the arm furthest behind its optimal share (D-tracking)"
+    kernel = _track
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        return [False]
+
+
+class CTracking(Rule):
+    name = "c-tracking"
+    description = "the arm furthest behind the sum of its optimal shares so far"
+    kernel = _track
+
+    def constants(self, experiment: Experiment) -> list[float]:
+        return [True]

@@ -1,0 +1,32 @@
+"""Uniform sampling: round the arms in the order given."""
+
+from typing import Any
+
+from thresholds.engines.simulation.boundary import Table
+from thresholds.engines.simulation.experiment import Rule
+from thresholds.engines.simulation.state import Books, level_up, next_run, sample, step_after
+from thresholds.engines.simulation.stopping import stops
+from thresholds.families.compiled import kernel
+
+
+@kernel
+def _uniform(run: Any, arms: Any, table: Table, books: Books) -> None:
+    while next_run(run, arms, books):
+        turn = run.t % arms.size
+        while not stops(run, arms, table):
+            step = step_after(run, run.t)
+            if step == 1:
+                sample(run, arms, turn, step)
+                turn = turn + 1 if turn + 1 < arms.size else 0
+            elif step > 1:
+                level_up(run, arms, step)
+                turn = run.t % arms.size
+            else:
+                break
+
+
+class Uniform(Rule):
+    name = "uniform"
+    description = "every arm in turn"
+    kernel = _uniform
+    shuffled = False

@@ -1,0 +1,215 @@
+"""Runs in chunks, on threads or on a cluster. A run's samples depend on the seed and its number alone."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.progress import Progress
+from thresholds.engines.simulation.boundary import LISTENERS, RATE_BLOCK, RATE_BLOCKS, Table
+from thresholds.engines.simulation.experiment import Experiment
+from thresholds.engines.simulation.state import ARM, OUTCOME, RUN, Books
+from thresholds.families.random import Stream, starting_words
+
+#: Each run's outcome, and each arm's samples summed over the runs.
+Tally = tuple[NDArray[Any], NDArray[Any]]
+
+#: No chunk is longer, so that its sums of counts fit in 64 bits at any horizon.
+_LONGEST_CHUNK = 8192
+_CONNECT_SECONDS = 10
+
+
+class Worker:
+    """The state that one thread needs to play runs of an experiment."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        family, rule = experiment.family, experiment.rule
+        self._kernel, self._boundary, self._stream = type(rule).kernel, experiment.boundary, Stream()
+        self._error: BaseException | None = None
+        self._constants = np.array(rule.constants(experiment), float)
+        rates = np.zeros((RATE_BLOCKS if rule.rates else 1, 1 + RATE_BLOCK))
+        self._table = Table(self._boundary.links, self._boundary.cells, rates)
+        self._roster = _records(
+            ARM,
+            experiment.arms,
+            label=np.arange(experiment.arms),
+            # Gaussian means are centred, so that a small gap between large means keeps its digits.
+            truth=-experiment.gaps if family.law.has_sigma else experiment.means,
+            sigma=family.sigmas(experiment.arms),
+            shortfall=experiment.gaps,
+            ticks=experiment.count_scales * experiment.ticks,
+            precision=experiment.precisions,
+            ratio=1,
+        )
+        self._run = _records(
+            RUN,
+            1,
+            generator=self._stream.address,
+            scratch=self._stream.scratch,
+            handle=id(self),
+            law=family.code,
+            geometry=experiment.geometry,
+            epsilon=experiment.epsilon,
+            horizon=experiment.horizon,
+            opening=rule.opening(experiment),
+            batch=experiment.batch,
+            growth=experiment.growth,
+            estimated=experiment.estimated,
+            shuffled=rule.shuffled,
+            by_counts=self._boundary.by_counts,
+            by_time=self._boundary.by_time,
+        )[0]
+        self._arms = self._roster.copy()
+
+    def play(self, seed: int, first: int, count: int) -> Tally:
+        """Play the `count` runs from number `first`."""
+        starts, outcomes = starting_words(seed, first, count), np.zeros(count, OUTCOME)
+        pulls = np.zeros(self._arms.size, np.int64)
+        books = Books(self._roster, self._constants, starts, self._stream.words, outcomes, pulls)
+        LISTENERS[id(self)] = self._guarded(self._boundary.settle), self._guarded(self._fill)
+        try:
+            self._kernel(self._run, self._arms, self._table, books)
+        finally:
+            del LISTENERS[id(self)]
+        self._run["started"] = 0
+        if self._error is not None:
+            raise self._error
+        return outcomes, pulls
+
+    @property
+    def done(self) -> int:
+        """The runs finished in the chunk under way."""
+        return max(int(self._run["started"]) - 1, 0)
+
+    def cancel(self) -> None:
+        """Make the kernel return at its next look. Any thread may call this."""
+        self._run["horizon"] = 0
+
+    def _fill(self, row: int) -> float:
+        self._boundary.fill(self._table.rates[row, 1:])
+        return 0.0
+
+    def _guarded(self, callback: Callable[..., float]) -> Callable[..., float]:
+        """Return `callback` for compiled code, through which no exception can pass."""
+
+        def guarded(*args: int) -> float:
+            try:
+                return callback(*args)
+            except BaseException as error:
+                self._error = self._error or error
+                self.cancel()
+                return math.inf
+
+        return guarded
+
+
+def _records(dtype: np.dtype[Any], size: int, **fields: Any) -> NDArray[Any]:
+    # The spare records keep what two threads write off the same cache line.
+    records = np.zeros(size + 2, dtype)[1:-1]
+    for name, value in fields.items():
+        records[name] = value
+    return records
+
+
+def _chunks(runs: int, workers: int) -> Iterator[tuple[int, int]]:
+    """Yield each chunk's first run and length. They shrink, so that the workers finish together."""
+    first = 0
+    while first < runs:
+        left = runs - first
+        count = min(left, _LONGEST_CHUNK, max(left // (2 * workers), runs // (64 * workers), 1))
+        yield first, count
+        first += count
+
+
+def _gather(
+    futures: list[Future[Tally]], runs: int, progress: Progress | None, under_way: Callable[[], int]
+) -> Tally:
+    """Wait for the chunks, in short spells so that Ctrl-C is heard, and join them in order."""
+    pending, done = set(futures), 0
+    try:
+        while pending:
+            finished, pending = wait(pending, timeout=0.1, return_when="FIRST_EXCEPTION")
+            done += sum(future.result()[0].size for future in finished)
+            if progress is not None:
+                progress(min(done + under_way(), runs), runs)
+    finally:
+        for future in pending:
+            future.cancel()
+    outcomes, pulls = zip(*(future.result() for future in futures), strict=True)
+    return np.concatenate(outcomes), sum(part.astype(object) for part in pulls)
+
+
+def on_threads(experiment: Experiment, seed: int, runs: int, jobs: int, progress: Progress | None) -> Tally:
+    """Play the runs on `jobs` threads. The kernels release the interpreter's lock."""
+    workers = [Worker(experiment) for _ in range(min(jobs, runs))]
+    # Compilation happens here, where Ctrl-C can interrupt it.
+    workers[0].play(seed, 0, 0)
+    idle, mine = list(workers), threading.local()
+
+    def play(first: int, count: int) -> Tally:
+        return mine.worker.play(seed, first, count)
+
+    with ThreadPoolExecutor(len(workers), initializer=lambda: setattr(mine, "worker", idle.pop())) as pool:
+        try:
+            futures = [pool.submit(play, *chunk) for chunk in _chunks(runs, len(workers))]
+            return _gather(futures, runs, progress, lambda: sum(worker.done for worker in workers))
+        finally:
+            for worker in workers:
+                worker.cancel()
+
+
+def _play(experiment: Experiment, seed: int, first: int, count: int) -> Tally:
+    return Worker(experiment).play(seed, first, count)
+
+
+def on_executor(
+    experiment: Experiment, seed: int, runs: int, executor: Executor, jobs: int, progress: Progress | None
+) -> Tally:
+    """Play the runs on `executor`, in chunks cut for `jobs` workers. Any chunk can safely be run again."""
+    futures = [executor.submit(_play, experiment, seed, *chunk) for chunk in _chunks(runs, jobs)]
+    return _gather(futures, runs, progress, lambda: 0)
+
+
+@contextmanager
+def connected(executor: Any, jobs: int) -> Iterator[tuple[Executor, int]]:
+    """Yield an executor and its number of workers, given one, a dask client, or a dask scheduler's address."""
+    if isinstance(executor, Executor):
+        yield executor, jobs
+    elif hasattr(executor, "get_executor"):
+        yield executor.get_executor(pure=False), max(sum(executor.nthreads().values()), jobs)
+    elif isinstance(executor, str):
+        with _client(executor) as client, connected(client, jobs) as pair:
+            yield pair
+    else:
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor, a dask Client or an address; got {quoted(executor)}. "
+            "Leave it out to use this machine's cores."
+        )
+
+
+def _client(address: str) -> Any:
+    if find_spec("distributed") is None:
+        raise InputError("A scheduler needs dask. In the project's folder, run: pip install '.[cluster]'")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No dask scheduler answered at {quoted(address)}. Start one, and pass it like tcp://127.0.0.1:8786."
+        ) from error
+    try:
+        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+    except TimeoutError as error:
+        client.close()
+        raise InputError(
+            f"The scheduler at {quoted(address)} has no workers. Start one: dask worker."
+        ) from error
+    return client

@@ -1,0 +1,172 @@
+"""The state of one run, and the compiled steps that every rule is made of.
+
+A rule's kernel takes `(run, arms, table, books)`: one `RUN` record, an array of `ARM` records, the boundary's
+`Table` and the `Books`. It loops `while next_run(...)`, and sets `run.answer` when it stops.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresholds.engines.allocation import SOLVER_FIELDS
+from thresholds.families import random
+from thresholds.families.compiled import inline, kernel, subroutine
+from thresholds.families.laws import draw
+
+#: The answer of a run that met its horizon.
+UNFINISHED = -1
+
+ARM = np.dtype(
+    [
+        ("label", "i8"),  # the arm's place among the user's means
+        ("truth", "f8"),
+        ("sigma", "f8"),
+        ("shortfall", "f8"),  # how far the true mean is below the best
+        ("ticks", "f8"),  # what one sample adds to the count that the boundary is given
+        ("count", "i8"),
+        ("total", "f8"),
+        ("weight", "f8"),  # count × precision, as the statistics take it
+        ("squares", "f8"),  # the sum of squared deviations, kept if variances are estimated
+        *SOLVER_FIELDS,
+        ("score", "f8"),  # the last three are the rule's to use
+        ("memo", "f8"),
+        ("seat", "i8"),
+    ],
+    align=True,
+)
+
+RUN = np.dtype(
+    [
+        ("generator", np.uintp),
+        ("scratch", np.uintp),
+        ("handle", "i8"),  # what the boundary's callbacks know this worker by
+        ("law", "i8"),  # the code of the family that rewards come from
+        ("geometry", "i8"),  # the code of the family whose divergence the statistic uses
+        ("epsilon", "f8"),
+        ("horizon", "i8"),  # set to 0 from another thread to cancel the work
+        ("opening", "i8"),  # the samples spread evenly before the first look
+        ("batch", "i8"),
+        ("growth", "f8"),
+        ("estimated", "?"),
+        ("shuffled", "?"),
+        ("by_counts", "?"),
+        ("by_time", "?"),
+        ("started", "i8"),  # the runs begun so far
+        ("t", "i8"),
+        ("leader", "i8"),
+        ("runner_up", "f8"),  # no other arm's mean is above this
+        ("witness", "i8"),  # the rival that kept the run going at the last look
+        ("answer", "i8"),
+    ],
+    align=True,
+)
+
+OUTCOME = np.dtype([("samples", "i8"), ("answer", "i8"), ("regret", "f8")])
+
+
+class Books(NamedTuple):
+    """What a batch of runs starts from, and what it leaves."""
+
+    #: The arms before any sample.
+    roster: NDArray[Any]
+    #: The rule's own numbers.
+    constants: NDArray[np.float64]
+    #: The generator's state at the start of each run, and its live state.
+    starts: NDArray[np.uint64]
+    words: NDArray[np.uint64]
+    outcomes: NDArray[Any]
+    #: The samples of each arm, summed over the runs.
+    pulls: NDArray[np.int64]
+
+
+@subroutine
+def _update_variance(run: Any, arm: Any, total: float, n: int) -> None:
+    # The deviations within a Gaussian batch are chi-square, and independent of its sum.
+    if n > 1:
+        arm.squares += 2 * arm.sigma**2 * random.gamma(run.generator, (n - 1) / 2)
+    arm.squares += (total / n - arm.mean) ** 2 * arm.count * n / (arm.count + n)
+    if arm.squares > 0:
+        arm.precision = (arm.count + n) / arm.squares
+
+
+@inline
+def pull(run: Any, arm: Any, n: int) -> None:
+    """Take `n` ≥ 1 samples of `arm`, as one sum."""
+    total = draw(run.law, run.generator, run.scratch, arm.truth, arm.sigma, n)
+    if run.estimated:
+        _update_variance(run, arm, total, n)
+    run.t += n
+    arm.count += n
+    arm.total += total
+    arm.mean = arm.total / arm.count
+    arm.weight = arm.count * arm.precision
+
+
+@inline
+def rank(run: Any, arms: Any) -> None:
+    """Find the leader: the first arm with the largest mean."""
+    leader, best, second = 0, arms[0].mean, -math.inf
+    for i in range(1, arms.size):
+        mean = arms[i].mean
+        second = max(second, min(best, mean))
+        leader = i if mean > best else leader
+        best = max(best, mean)
+    run.leader, run.runner_up = leader, second
+
+
+@inline
+def sample(run: Any, arms: Any, i: int, n: int) -> None:
+    """Pull arm `i`, and keep the leader up to date without looking at every arm each time."""
+    pull(run, arms[i], n)
+    run.runner_up = max(run.runner_up, arms[i].mean if i != run.leader else -math.inf)
+    if arms[run.leader].mean <= run.runner_up:
+        rank(run, arms)
+
+
+@subroutine
+def level_up(run: Any, arms: Any, n: int) -> None:
+    """Go on round the arms, in order, for `n` more samples."""
+    rounds, extra = divmod(run.t + n, arms.size)
+    for i in range(arms.size):
+        owed = rounds + (i < extra) - arms[i].count
+        if owed > 0:
+            pull(run, arms[i], owed)
+    rank(run, arms)
+
+
+@inline
+def step_after(run: Any, t: int) -> int:
+    """Return the samples from a look at time `t` to the next. It is not positive at the horizon."""
+    step = run.batch
+    if run.growth > 0:
+        step *= max(1, int(t * run.growth / step))
+    return min(step, run.horizon - t)
+
+
+@kernel
+def next_run(run: Any, arms: Any, books: Books) -> bool:
+    """Record the run that has ended, and take the next one to its first look. Return whether there is one."""
+    if run.started > 0:
+        outcome = books.outcomes[run.started - 1]
+        finished = run.answer != UNFINISHED
+        outcome.samples = run.t if finished else run.horizon
+        outcome.answer = arms[run.answer].label if finished else UNFINISHED
+        outcome.regret = 0.0
+        for i in range(arms.size):
+            outcome.regret += arms[i].count * arms[i].shortfall
+            books.pulls[arms[i].label] += arms[i].count
+    if run.started == books.outcomes.size or run.horizon == 0:
+        return False
+    for i in range(books.words.size):
+        books.words[i] = books.starts[run.started, i]
+    for i in range(arms.size):
+        # Rules break ties by position, so a fresh order keeps the user's order from favouring an arm.
+        j = int(random.uniform(run.generator) * (i + 1)) if run.shuffled else i
+        arms[i] = arms[j]
+        arms[j] = books.roster[i]
+    run.started += 1
+    run.t, run.witness, run.answer = 0, 0, UNFINISHED
+    level_up(run, arms, run.opening)
+    return True
