@@ -1,9 +1,9 @@
 """Certified tables against `numpy.savetxt`, which is timed alone: no start-up and no evaluation."""
 
 import numpy as np
+from harness import THRESHOLDS, Case, cli, shell
 
 import thresholds as th
-from benchmarks.harness import THRESHOLDS, Case, cli, shell
 
 AT = {"delta": 0.05, "K": 10}
 FLAGS = ("--delta", "0.05", "-K", "10")

@@ -178,6 +178,7 @@ def test_a_long_grid_streams_with_progress():
         ("log(1000 - t)", {"t": "2:1e9", "tolerance": 0.1}, "t = "),
         ("(t - 500)/(t - 500)", {"t": "2:1000"}, "t = 500"),
         ("(t - 500)/(t - 500)", {"t": "2:1000", "tolerance": 0.1}, "t = 500"),
+        ("log(n)", {"t": "2:100"}, "--set n=t"),
         ("exp(t)", {"t": "2:100"}, "15 digits"),
         ("exp(t)", {"t": "2:1e9", "tolerance": 1}, "15 digits"),
     ],

@@ -134,6 +134,12 @@ def _read_axes(threshold: Threshold, t: Any, counts: Any, delta: Any, K: Any, mo
     leader, rival = counts if isinstance(counts, tuple) and len(counts) == 2 else (counts, counts)
     given = {"t": t, "N_a": leader, "N_b": rival, "delta": delta, "K": K}
     given = threshold.arguments(given)[1]
+    if unset := sorted(set(threshold.variables) - {*CLOCKS, "delta", "K", *threshold.defaults}):
+        name = unset[0]
+        raise InputError(
+            f"{quoted(threshold.id)} needs {name}. Pass --set {name}=VALUE, or --set {name}=t to tabulate "
+            "over it (in Python, settings=)."
+        )
     threshold.complete(given)
     if not given:
         raise InputError("a table needs a grid. Pass one, such as --t 2:1000 (in Python, t='2:1000').")
@@ -170,7 +176,7 @@ def _parts(certifier: Certifier, axes: Sequence[Axis]) -> dict[str, sympy.Expr]:
     def anchor(delta: Fraction) -> int:
         given = point | {"delta": delta}
         return split.first_finite(
-            threshold, lambda t0: split.is_finite(threshold, given | split._start(threshold, t0))
+            threshold, lambda t0: split.is_finite(threshold, given | split.start_point(threshold, t0))
         )
 
     deltas = by_name["delta"]
@@ -182,7 +188,7 @@ def _parts(certifier: Certifier, axes: Sequence[Axis]) -> dict[str, sympy.Expr]:
             f"{quoted(threshold.id)} is first finite at a time that depends on delta, so its parts have no "
             "common start. Make one table for each delta."
         )
-    figures = split._expressions(certifier.expr, split._start(threshold, anchors.pop()))
+    figures = split.part_expressions(certifier.expr, split.start_point(threshold, anchors.pop()))
     parts = {part: expand_logs(figures[part]) for part in split.PARTS}
     # Zero lies on a rounding edge, where no enclosure of the difference could settle it.
     two_arms = sympy.Eq(variable("K"), 2)

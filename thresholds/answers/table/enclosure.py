@@ -7,7 +7,7 @@ part that depends only on the short axes, once for each distinct argument.
 import math
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 import sympy
@@ -143,8 +143,14 @@ class _Sweep:
     def __init__(self, enclosure: Enclosure, batch: Batch) -> None:
         self._enclosure = enclosure
         self._batch = batch
-        self.value = cache(self._value)
-        self._distinct = cache(self._distinct_boxes)
+        self._known: dict[sympy.Basic, Interval] = {}
+        self._boxes: dict[frozenset[str], tuple[list[tuple], NDArray[np.intp]]] = {}
+
+    def value(self, node: sympy.Expr) -> Interval:
+        """Enclose `node` by interval arithmetic."""
+        if node not in self._known:
+            self._known[node] = self._value(node)
+        return self._known[node]
 
     def centred(self, expr: sympy.Expr) -> Interval:
         """Enclose `expr`, over boxes also by the mean value theorem, which sees through cancellation."""
@@ -192,7 +198,10 @@ class _Sweep:
 
     def by_arb(self, node: sympy.Basic) -> Interval:
         """Ask Arb about each distinct value of the variables in `node`."""
-        boxes, inverse = self._distinct(names_in(node))
+        names = names_in(node)
+        if names not in self._boxes:
+            self._boxes[names] = self._distinct_boxes(names)
+        boxes, inverse = self._boxes[names]
         ends = np.array([self._enclosure.ball_ends(node, box) for box in boxes])
         return Interval(ends[inverse, 0], ends[inverse, 1])
 

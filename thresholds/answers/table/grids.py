@@ -25,7 +25,7 @@ MAX_FRACTIONS = 100_000  # points of an axis that are not machine integers
 MAX_SPACED = 10_000  # points of one geometric or log-spaced range
 MAX_WHOLE = 10**15  # every whole number up to here is a float
 LOG_DIGITS = 3
-BLOCK = 32_768
+BLOCK = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ def read_axis(name: str, grid: Grid, *, counting: bool = False, most: int = MAX_
             and flat.dtype.kind in "iuf"
             and np.all((np.abs(flat) <= MAX_WHOLE) & (flat == flat.round()))
         ):
-            return Axis(name, _distinct(flat.astype(np.int64)))
+            return Axis(name, distinct(flat.astype(np.int64)))
         grid = list(flat[: MAX_FRACTIONS + 1])
     if isinstance(grid, str):
         grid = grid.split(",")
@@ -167,7 +167,7 @@ def read_axis(name: str, grid: Grid, *, counting: bool = False, most: int = MAX_
 
     ranges: list[range] = []
     numbers: list[Fraction] = []
-    for item in grid:  # type: ignore[union-attr]
+    for item in grid:
         points = _read_item(name, item, counting)
         if isinstance(points, range):
             ranges += [points if points.step > 0 else points[::-1]] if points else []
@@ -189,10 +189,11 @@ def read_axis(name: str, grid: Grid, *, counting: bool = False, most: int = MAX_
         return Axis(name, ranges[0])
     _limit(name, size, MAX_LISTED)
     arrays = [np.arange(points.start, points.stop, points.step) for points in ranges]
-    return Axis(name, _distinct(np.concatenate([np.asarray(listed.points), *arrays])))
+    return Axis(name, distinct(np.concatenate([np.asarray(listed.points), *arrays])))
 
 
-def _distinct(values: Integers) -> Integers:
+def distinct(values: Integers) -> Integers:
+    """Return the values in order, each once; on many values, far quicker than `np.unique`."""
     values = np.sort(values)
     return values[np.r_[True, values[1:] != values[:-1]]]
 
@@ -268,7 +269,7 @@ def _log_spaced(start: Fraction, stop: Fraction, count: int, counting: bool) -> 
 
 def blocks(axes: Sequence[Axis], size: int = BLOCK) -> Iterator[Batch]:
     """Cut a grid into blocks of at most `size` points, in row order: the last axis runs fastest."""
-    widths = []
+    widths: list[int] = []
     for axis in reversed(axes):
         widths.insert(0, min(len(axis), size))
         size = size // len(axis) or 1
@@ -291,7 +292,7 @@ def pick(batch: Batch, where: Any) -> Batch:
     return {name: coordinate.pick(shape, where) for name, coordinate in batch.items()}
 
 
-def point_at(batch: Batch, index: int) -> dict[str, Fraction]:
+def point_at(batch: Batch, index: int | np.integer) -> dict[str, Fraction]:
     """Return the exact values at one position of a flat batch; for a box, at its first corner."""
     return {name: coordinate.value(coordinate.first[index]) for name, coordinate in batch.items()}
 

@@ -35,11 +35,18 @@ class Interval(NamedTuple):
 
 def outward(low: Floats, high: Floats) -> Interval:
     """Move each end out by at least one float, which undoes one rounding."""
-    below = low - (np.abs(low) * 2.0**-52 + _TINY)
-    above = high + (np.abs(high) * 2.0**-52 + _TINY)
-    # 0 × inf is NaN, so this marks both ends when either is not finite.
-    unknown = 0.0 * (above - below)
-    return Interval(below + unknown, above + unknown)
+    below, above = np.abs(low), np.abs(high)
+    below *= -(2.0**-52)
+    below -= _TINY
+    below += low
+    above *= 2.0**-52
+    above += _TINY
+    above += high
+    if not np.isfinite(above.max() - below.min()):
+        # 0 × inf is NaN, so this marks both ends when either is not finite.
+        unknown = 0.0 * (above - below)
+        return Interval(below + unknown, above + unknown)
+    return Interval(below, above)
 
 
 def add(x: Interval, y: Interval) -> Interval:
@@ -49,7 +56,7 @@ def add(x: Interval, y: Interval) -> Interval:
 
 def multiply(x: Interval, y: Interval) -> Interval:
     """Enclose x y."""
-    if np.all(x.low >= 0) and np.all(y.low >= 0):
+    if x.low.min() >= 0 and y.low.min() >= 0:
         return outward(x.low * y.low, x.high * y.high)
     a, b, c, d = x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high
     return outward(

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from thresholds.answers.data.delimited import MAX_CHARACTERS, read_sheet
 from thresholds.answers.data.sheet import Sheet, words
+from thresholds.answers.table import grids
 from thresholds.answers.table.grids import MAX_FRACTIONS, MAX_WHOLE, Axis, Coordinate, axis_of
 from thresholds.answers.table.intervals import Floats
 from thresholds.answers.table.result import FORMAT, VERSION, record_path
@@ -131,7 +131,7 @@ def read_key(sheet: Sheet, column: int, name: str) -> tuple[Coordinate, Axis]:
     integers = cells.str.replace(r"\.0*$", "").cast(pl.Int64, strict=False)
     if not integers.null_count() and integers.is_between(-MAX_WHOLE, MAX_WHOLE).all():
         values = integers.to_numpy()
-        return Coordinate(values), Axis(name, np.unique(values))
+        return Coordinate(values), Axis(name, grids.distinct(values))
     distinct = cells.unique(maintain_order=True).to_list()
     if len(distinct) > MAX_FRACTIONS:
         raise InputError(

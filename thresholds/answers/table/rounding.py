@@ -164,7 +164,7 @@ class Certifier:
                 return bool(value <= 0)
         return None
 
-    def at_most_over(self, expr: sympy.Expr, boxes: Batch, index: int, bound: Fraction) -> bool:
+    def at_most_over(self, expr: sympy.Expr, boxes: Batch, index: np.integer, bound: Fraction) -> bool:
         """Say whether Arb shows `expr` to be at most `bound` all over one box, as where it is a constant."""
         with precision(PRECISIONS[0]):
             ranges = {

@@ -167,7 +167,7 @@ class _Builder:
             owner = pieces.owner[parent]
             if len(owner) + sum(len(part.owner) for part in done) > MAX_PIECES:
                 raise self.too_fine()
-        pieces = _Pieces(*map(np.concatenate, zip(*done, strict=True)))  # type: ignore[arg-type]
+        pieces = _Pieces(*map(np.concatenate, zip(*done, strict=True)))
         return pieces.where(np.lexsort((pieces.first, pieces.owner)))
 
     def join(self, pieces: _Pieces) -> tuple[Integers, Integers, Integers, Floats]:

@@ -295,7 +295,7 @@ class _Check:
         if not open_.any():
             return rows[:0], boxes
         rows, boxes = rows[open_], grids.pick(boxes, open_)
-        ends = {name: (boxes[name].first, boxes[name].last) for name in self.ranges}
+        ends = {name: (key.first, key.last) for name, key in boxes.items() if key.last is not None}
         self._points(rows, boxes | {name: Coordinate((a + b) // 2) for name, (a, b) in ends.items()})
         ratios = np.array([(ends[name][1] - ends[name][0]) / ends[name][0] for name in moving])
         widest = np.where(ratios.max(axis=0) > 0, ratios.argmax(axis=0), -1)
