@@ -81,6 +81,7 @@ def test_ways_of_saving_one_table(text):
     [
         ("", "is empty"),
         ("arm,successes,trials\n", "no rows of data"),
+        ("arm,value\n10,9\n11,\n", "row 3: .*empty cell"),
         ("A,1,2\nB,3,4\n", "no header"),
         ("Title\n\narm,successes,trials\nA,1,9\n\nB,12,10\n", "row 6: .*more successes than trials"),
         (CLEAN.replace("987", "-3"), "row 3: .*'-3'.*between 0 and"),

@@ -105,7 +105,7 @@ def _header_under(separator: str, head: str) -> _Header | None:
         ends.append(stream.tell())
     filled = [sum(map(bool, row)) for row in rows]
     numeric = [any(map(looks_numeric, row)) for row in rows]
-    usual = statistics.median_low(list(itertools.compress(filled, numeric)) or [2])
+    usual = max(2, statistics.median_low(list(itertools.compress(filled, numeric)) or [2]))
     # A data frame's index is saved under an empty name, which counts as one.
     names = {
         index: min(usual, filled[index] + (not row[0]))

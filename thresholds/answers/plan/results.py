@@ -1,0 +1,177 @@
+"""What a plan says. Sample figures count all arms together unless their name says `per_arm`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresholds.answers.plan.elimination import EliminationBound
+from thresholds.basics.numbers import written
+from thresholds.basics.results import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Sequential:
+    """The design that looks as it goes, from `runs` simulated experiments.
+
+    Attributes
+    ----------
+    caveat
+        Why the error is not proved to be at most δ, if it is not.
+    budget
+        A 95% upper confidence bound on the samples within which a share `power` of experiments finish.
+    days
+        The budget in days, which is also its number of looks.
+    mean_samples
+        A lower bound if any run is `unfinished`.
+    shares
+        Each arm's share of the samples. Figures `per_arm` are averages over the arms.
+    regret
+        The mean reward lost, against giving every sample to the best arm.
+    growth, first_look
+        The simulation's spacing of looks. Both are 0 if it took every look.
+    samples
+        The finished runs' lengths, in order.
+    """
+
+    threshold: str
+    rule: str
+    caveat: str | None
+    power: Fraction
+    budget: int
+    budget_per_arm: int
+    days: int | None
+    mean_samples: float
+    mean_samples_se: float | None
+    mean_per_arm: float
+    quantiles: dict[str, int]
+    quantile_intervals: dict[str, tuple[float, float]]
+    quantiles_per_arm: dict[str, int]
+    shares: tuple[float, ...]
+    regret: float
+    runs: int
+    seed: int
+    errors: int
+    unfinished: int
+    growth: float
+    first_look: int
+    samples: NDArray[np.int64] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class FixedSample:
+    """The design with one look. A size is None where its method does not apply.
+
+    Attributes
+    ----------
+    exact_per_arm
+        The least size at which the largest sample mean is wrong with probability at most δ, at the assumed means.
+    hoeffding_per_arm, hoeffding_pairwise_per_arm
+        ⌈8σ² ln(2K/δ)/Δ²⌉ and ⌈4σ² ln((K − 1)/δ)/Δ²⌉, which need only the gap Δ.
+    gap
+        Δ: the best arm's lead, or ε if that is larger.
+    """
+
+    exact_per_arm: int | None
+    exact_samples: int | None
+    hoeffding_per_arm: int | None
+    hoeffding_pairwise_per_arm: int | None
+    gap: float
+    regret: float | None
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """The mean samples after one `change`: of "rule", of "threshold", or of the "arms" paid for to two."""
+
+    change: str
+    rule: str
+    threshold: str
+    ratio: float
+    ratio_se: float
+    mean_samples: float
+    runs: int
+    unfinished: int
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a given `budget` can do at the plan's power. None means nothing, or that it was not asked.
+
+    Attributes
+    ----------
+    gap
+        The smallest lead of the best arm over the second at which the sequential design finishes.
+    delta
+        The smallest δ at which it finishes, for the assumed means.
+    finished
+        The share of the plan's own runs that ended within the budget.
+    """
+
+    budget: int
+    gap: float | None
+    delta: Fraction | None
+    finished: float
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(Result):
+    """How many samples an experiment needs, if the assumed means are the true ones.
+
+    Attributes
+    ----------
+    characteristic_time, weights
+        T* and w*: the difficulty of the problem, and the best shares of samples.
+    lower_bound
+        No method with error at most δ at all means takes fewer samples on average.
+    crossing_per_arm
+        Where the statistic at the true means passes the threshold. This is not a budget.
+    arms_cost
+        The mean samples that the factor K − 1 in the threshold costs.
+    decide_command
+        The command that applies this plan to data, unless the rule stops in its own way.
+    """
+
+    plot_module: ClassVar[str] = "plan"
+
+    family: str
+    means: tuple[float, ...]
+    labels: tuple[str, ...]
+    spreads: tuple[float, ...] | None
+    delta: Fraction
+    epsilon: float
+    per_day: int | None
+    sequential: Sequential
+    fixed_sample: FixedSample
+    characteristic_time: float
+    weights: tuple[float, ...]
+    lower_bound: float
+    crossing_per_arm: int
+    arms_cost: float | None
+    alternatives: tuple[Alternative, ...]
+    elimination_bound: EliminationBound | None
+    reach: Reach | None
+    decide_command: str | None
+    reading: str | None
+
+    def summary(self) -> str:
+        design = self.sequential
+        each = "per arm" if design.rule == "uniform" else "per arm on average"
+        days = "" if design.days is None else f", {design.days:,} day{'s' * (design.days > 1)}"
+        pick = f"an arm more than {self.epsilon:g} below the best" if self.epsilon else "a wrong arm"
+        risk = (
+            f"the chance of naming {pick} is NOT guaranteed: {design.caveat}"
+            if design.caveat
+            else f"the chance of naming {pick} is at most {written(self.delta)}, whatever the true means"
+        )
+        when = "once a day" if self.per_day else "as often as you like"
+        return (
+            f"Budget {design.budget_per_arm:,} samples {each} ({design.budget:,} in total{days}): "
+            f"{float(100 * design.power):g}% of experiments like this finish by then, and the average one takes "
+            f"{math.ceil(design.mean_per_arm):,} per arm. You may check the results {when}, and {risk}."
+        )
