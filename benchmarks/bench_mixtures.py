@@ -1,9 +1,10 @@
-"""Evaluating the Gaussian and general mixture thresholds."""
+"""Evaluating, and simulating with, the Gaussian and general mixture thresholds."""
 
 import numpy as np
 from harness import Case, cli
 
 import thresholds as th
+from thresholds.engines.simulation import simulate
 
 GOALS = {"mixture-gaussian": "≤ 10 draws", "mixture-general": "≤ 300 draws"}
 
@@ -24,6 +25,14 @@ def scalar_calls(id):
     return prepare
 
 
+def pulls(id):
+    def run():
+        result = simulate([0.5, 0.45, 0.43, 0.4], threshold=id, rule="top-two", runs=1000, rng=1, jobs=1)
+        return round(result.mean_samples * result.runs)
+
+    return lambda: run
+
+
 CASES = [
     case
     for id, goal in GOALS.items()
@@ -31,6 +40,7 @@ CASES = [
         Case(f"{id}, a million pairs of counts", on_counts(id, 10**6), "value", goal),
         Case(f"{id}, a million pairs, planned", on_counts(id, 10**6, n0=5000), "value", goal),
         Case(f"{id}, scalar", scalar_calls(id), "call"),
+        Case(f"{id}, top-two on Bernoulli arms", pulls(id), "pull", "≤ 1.5 of gk", pulls("gk")),
         cli(f"shell: `eval {id}`", "eval", id, "--counts", "1000,1000", "--delta", "0.05", "-K", "10"),
     )
 ]

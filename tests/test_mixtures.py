@@ -1,5 +1,9 @@
 """The Gaussian and general mixture thresholds: their size, their shape, and their error under attack."""
 
+import runpy
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import xlogy
@@ -7,6 +11,7 @@ from scipy.stats import binomtest
 
 import thresholds as th
 from thresholds.engines.exact import crossing_probability, worst_case
+from thresholds.engines.simulation import simulate
 from thresholds.formulas.catalogue.mixture_gaussian import pilot
 from thresholds.formulas.symbols import L, N_a, N_b
 
@@ -141,3 +146,30 @@ def test_the_direct_test_rejects_more_and_keeps_its_level():
 
     direct = hostile_errors("gaussian", beats)
     assert hostile_errors("gaussian", pairwise("mixture-gaussian", 0.3)).high < direct.high <= 0.3
+
+
+def test_needs_far_fewer_samples_than_the_published_threshold():
+    def samples(id):
+        arms = {"means": [0.5, 0.45, 0.43, 0.4], "family": "gaussian", "sigma": 0.5}
+        return simulate(**arms, threshold=id, delta=0.1, runs=400, rng=1, jobs=1).mean_samples
+
+    assert samples("kk-gaussian-counts") > 2.5 * samples("mixture-gaussian")
+
+
+def test_survives_the_rule_that_breaks_the_heuristic():
+    def error(id):
+        arms = {"means": [1e-6] + [0] * 29, "family": "gaussian", "rule": "hostile", "patience": 1000}
+        run = simulate(**arms, threshold=id, delta=0.05, horizon=1_500_000, runs=1000, rng=1, jobs=1)
+        return binomtest(run.errors, run.runs).proportion_ci(0.998)
+
+    assert error("mixture-gaussian").high <= 0.05 < error("heuristic").low
+
+
+@pytest.mark.parametrize("name", ["gaussian", "bernoulli", "general"])
+def test_the_manuals_code_is_the_catalogues_formula(name, tmp_path):
+    page = (Path(__file__).parent.parent / "docs" / "choosing.md").read_text(encoding="utf-8")
+    (tmp_path / "pasted.py").write_text(page.split("```python")[1].split("```")[0], encoding="utf-8")
+    pasted = runpy.run_path(str(tmp_path / "pasted.py"))[f"mixture_{name}"]
+    for a, b, delta in product([1, 40, 3000, 1e6, 1e12], [1, 40, 3000, 1e6], [0.9, 0.05, 1e-30]):
+        expected = th.get(f"mixture-{name}")(counts=(a, b), delta=delta, K=3)
+        assert pasted(a, b, np.log(2 / delta)) == pytest.approx(expected, rel=1e-12, abs=0)
