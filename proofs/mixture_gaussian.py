@@ -128,7 +128,12 @@ def check_record_is_this_threshold():
     weight, other = sympy.symbols("p p_2", positive=True)
     part = Component(weight, w_j, tau, y_j, spread)
     ratio = prior_mass(N_a, N_b, guess, [part]) / (weight * mass(x_j))
-    assert sympy.simplify(ratio.replace(lambda e: e.is_Add or e.func is exp, sympy.factor)) == 1
+    # Write the arguments of logarithms, exponentials and roots alike, so that they cancel.
+    ratio = ratio.replace(log, lambda a: log(sympy.factor(a))).replace(exp, lambda a: exp(sympy.factor(a)))
+    ratio = ratio.replace(
+        lambda e: e.is_Pow and not e.exp.is_Integer, lambda e: sympy.factor(e.base) ** e.exp
+    )
+    assert sympy.factor_terms(ratio.xreplace({(x_j**2 + 12 / s) ** 2: z**2}).together()) == 1
 
     parts = [part, part._replace(weight=other, share=w)]
     both, first, second = (prior_mass(N_a, N_b, guess, chosen) for chosen in (parts, parts[:1], parts[1:]))
