@@ -63,6 +63,17 @@ def test_pococks_constants_spend_five_percent(looks, z):
     assert found.upper.sum() + found.lower.sum() == pytest.approx(0.05, abs=1e-4)
 
 
+@pytest.mark.parametrize("z", [0, 2, 12])
+def test_the_estimate_covers_the_error_on_jagged_boundaries(z, monkeypatch):
+    n = np.arange(1, 301)
+    upper = z * np.sqrt(n) + np.random.default_rng(z).exponential(3, n.size)
+    found = walk_crossings(upper - n / 20, -upper - n / 20)
+    for name, value in (("_SPACINGS", (0.25, 0.2)), ("_REACH", 10), ("_DEPTH", 100)):
+        monkeypatch.setattr(f"thresholds.engines.exact.walk.{name}", value)
+    finer = walk_crossings(upper - n / 20, -upper - n / 20)
+    assert abs(found.upper.sum() - finer.upper.sum()) <= found.error_estimate < 1e-6 * finer.upper.sum()
+
+
 def test_paired_arms_with_a_gap_agree_with_sampling():
     found = th.crossing_probability("heuristic", delta=0.5, looks=60, paired=True, gap=0.1)
     rng, n = np.random.default_rng(1), np.arange(1, 61)

@@ -78,4 +78,4 @@ class NormalModel:
         """Return one-sided p-values of standardised differences."""
         from scipy.special import ndtr, stdtr
 
-        return ndtr(-statistics) if self.df == math.inf else stdtr(self.df, -statistics)
+        return np.asarray(ndtr(-statistics) if self.df == math.inf else stdtr(self.df, -statistics), float)

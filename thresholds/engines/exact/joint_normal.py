@@ -101,7 +101,7 @@ def _studentised(log_tail: Callable[[float], float], rivals: float, df: float) -
 
     @cache
     def panel(index: float) -> Floats:
-        return chebinterpolate(lambda xs: np.array([log_tail(width * (index + x / 2)) for x in xs]), 14)
+        return chebinterpolate(np.vectorize(lambda x: log_tail(width * (index + x / 2)), otypes=[float]), 14)
 
     def averaged(c: float) -> float:
         peak = -math.log1p(max(c, 0) ** 2 / df) / 2

@@ -233,7 +233,9 @@ def walk_crossings(
     scores = [max(float((side / deviations).min()), 0.0) for side in (top, -bottom)]
     reachable = [score for score in scores if score <= MAX_SCORE]
     # What is out of reach is counted in the error, by a union bound over the looks.
-    floor = sum(top.size * math.erfc(score / math.sqrt(2)) / 2 for score in scores if score > MAX_SCORE)
+    floor = 1e-300 + sum(
+        top.size * math.erfc(score / math.sqrt(2)) / 2 for score in scores if score > MAX_SCORE
+    )
     if not reachable:
         return WalkCrossings(np.zeros(top.size), np.zeros(top.size), floor)
     score = math.sqrt(max(reachable) ** 2 + _DEPTH)
