@@ -122,7 +122,7 @@ def test_an_unproven_threshold_is_labelled_and_drops_nothing():
         ({"bounds": (0, 100), "sigma": 1}, "one or the other"),
         ({"family": "poisson", "threshold": "box"}, "proved for Gaussian arms"),
         ({"delta": 5}, "delta must lie"),
-        ({"epsilon": -1}, "epsilon must lie"),
+        ({"epsilon": -1}, "epsilon must"),
     ],
 )
 def test_refusals(options, message):

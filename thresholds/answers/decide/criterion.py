@@ -81,10 +81,13 @@ class Criterion:
 
     def boundary(self, n_a: Floats, n_b: Floats, t: Floats | float) -> Floats:
         """Return the threshold at the leader's and a rival's counts, after `t` samples in all."""
+        if 1e-300 < self.delta < 0.9:
+            return np.asarray(self.threshold(t=t, counts=(n_a, n_b), delta=float(self.delta), K=self.K))
         return np.asarray(self._bound(t=t, counts=(n_a, n_b)))
 
     @cached_property
     def _bound(self) -> Threshold:
+        """The threshold with δ put in exactly, which takes a moment, for a δ that a float would spoil."""
         return self.threshold.bind(delta=self.delta, K=self.K)
 
     def check_data(self, data: ArmData) -> None:
@@ -171,9 +174,9 @@ def choose_criterion(
         )
     record.require(_BOUNDED if ends else arms.satisfies, "bounded" if ends else arms.name)
     tolerance, width = real(epsilon, "epsilon"), ends[1] - ends[0] if ends else 1.0
-    if ends and not 0 <= tolerance < width:
+    if ends and not 0 <= tolerance <= width / 2:
         raise DomainError(
-            f"epsilon must lie in [0, {width:g}); got {tolerance:g}. Give it in the data's units."
+            f"epsilon must lie in [0, {width / 2:g}]; got {tolerance:g}. Give it in the data's units."
         )
     arms.check_epsilon(tolerance / width)
     return Criterion(arms, record, confidence(delta), K, tolerance, ends)

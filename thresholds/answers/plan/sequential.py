@@ -23,6 +23,8 @@ from thresholds.formulas.threshold import Threshold
 COMPARISON_RUNS = 400
 #: Up to this many draws in a run, the plan tests at every opportunity.
 _DENSE = 3000
+#: With many arms these rules need many looks, or the spacing would slow them badly.
+_ONE_RIVAL_A_LOOK = frozenset({"top-two", "ucb", "lucb", "kl-lucb"})
 _PUBLISHED = {
     "bernoulli": ("garivier-kaufmann", "kaufmann-koolen"),
     "bounded": ("kaufmann-koolen-gaussian", "hoeffding"),
@@ -51,11 +53,15 @@ class Procedure:
     def spacing(self, scenario: Scenario) -> float:
         """Return by what share each simulated look is later than the last, or 0 to take every look.
 
-        Fewer looks can only delay the stop of the same samples. The spacing widens with the cost of a look.
+        Fewer looks can only delay the stop, for the same samples.
         """
         arms = scenario.means.size
         draws = scenario.crossing * arms * min(1, arms / (self.per_day or 1))
-        return 0.0 if draws <= _DENSE else min(max(arms / 1000, 0.004), 0.02)
+        if draws <= _DENSE:
+            return 0.0
+        if self.rule in _ONE_RIVAL_A_LOOK:
+            return min(max(0.02 / arms, 0.001), 0.003)
+        return min(max(arms / (1500 if self.rule == "uniform" else 5000), 0.003), 0.02)
 
     def run(self, scenario: Scenario, progress: Progress | None = None, **changes: Any) -> Simulation:
         """Simulate the scenario. `changes` replace arguments of `simulate`."""
@@ -121,9 +127,12 @@ class Procedure:
         if self.rate is not None:
             return []
         criterion = scenario.criterion
-        rules = (
-            ["uniform", "elimination", "track-and-stop"] if criterion.K > 2 else ["uniform", "track-and-stop"]
+        # Track-and-Stop starves an unlucky arm now and then, but top-two serves one rival between looks,
+        # and neglects an arm whose variance is not yet known.
+        adaptive = (
+            "top-two" if 2 < criterion.K <= 20 and not criterion.estimates_variances else "track-and-stop"
         )
+        rules = ["uniform", *["elimination"] * (criterion.K > 2), adaptive]
         published = _PUBLISHED[
             "unknown variances" if criterion.estimates_variances else criterion.family_name
         ]
@@ -140,7 +149,7 @@ class Procedure:
     ) -> Iterator[Alternative]:
         """Yield the average cost of each variation, as a ratio from runs on the same seed."""
         changes = self.variations(scenario)
-        quick = {"runs": COMPARISON_RUNS, "growth": max(2 * self.spacing(scenario), 0.01)}
+        quick = {"runs": COMPARISON_RUNS, "growth": min(max(scenario.means.size / 1000, 0.01), 0.03)}
         reference = self.run(scenario, **quick) if changes else None
         for done, (kind, change) in enumerate(changes, start=1):
             assert reference is not None

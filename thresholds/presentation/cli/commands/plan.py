@@ -39,6 +39,7 @@ _SHOWN = 6  # numbers listed in a sentence
 _RULES = {
     "uniform": "sampling the arms equally",
     "elimination": "dropping beaten arms",
+    "top-two": "adaptive sampling",
     "track-and-stop": "adaptive sampling",
 }
 
@@ -222,7 +223,7 @@ def _rows(plan: "Plan") -> list[list[str]]:
             )
             bound = "At least" if other.unfinished else "Average"
             totals.append((f"{bound}, {what}", _three_digits_up(other.mean_samples)))
-    totals.append(("Average that no method can beat", plan.lower_bound))
+    totals.append(("Least possible average with this guarantee", plan.lower_bound))
     if plan.elimination_bound:
         totals.append(("Action Elimination's bound", plan.elimination_bound.samples))
     units = [arms, 1, *([plan.per_day] if plan.per_day else [])]
@@ -273,7 +274,7 @@ def _notes(plan: "Plan") -> list[str]:
     )
     notes.append(
         f"From {design.runs:,} simulated experiments (seed {design.seed}, {design.rule} sampling, threshold "
-        f"{design.threshold}); the average is good to {design.mean_samples_se / design.mean_samples:.0%} "
+        f"{design.threshold}); the average is good to {(design.mean_samples_se or 0) / design.mean_samples:.1%} "
         f"(one standard error).{spacing}"
     )
     return notes
