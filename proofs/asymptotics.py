@@ -20,8 +20,8 @@ Each function has a parametric form, in which the claim is a limit of elementary
    y + ln y + 1 by as much. [check_c_exp]
 4. Write g(λ) = −c ln w + p(w) with w = 1 − λ, where p is analytic at 0 and p(0) = 2 + ln(π²/96). At the
    minimiser, x = λ g' − g and C = g' (proofs/calibration.py), and x → ∞ as w → 0. Only p(0) survives in the
-   limit, so two terms of p's Taylor series stand for all. [check_c_gaussian_and_gamma]
-5. In each threshold δ enters through L = ln((K − 1)/δ) alone, as L or as 2 C(L/2), and C(x)/x → 1.
+   limit, so two terms of p's Taylor series stand for all; p'(0) is positive. [check_c_gaussian_and_gamma]
+5. In each threshold δ enters as ln(1/δ), or as 2 C(L/2) with L = ln((K − 1)/δ), and C(x)/x → 1.
    The library derives this limit for every record. [check_ratio]
 
 The limits are sympy's. Nothing is cited.
@@ -29,6 +29,7 @@ The limits are sympy's. Nothing is cited.
 
 import pytest
 import sympy
+from flint import arb_series
 from sympy import Rational, exp, log, oo
 
 import thresholds as th
@@ -60,9 +61,11 @@ def check_c_exp():
 
 @pytest.mark.parametrize("function", [th.C_G, th.C_Gamma])
 def check_c_gaussian_and_gamma(function):
+    lam = arb_series([1, -1], prec=2)
+    assert (2 * lam * (1 - (4 * lam).log()) + (2 * lam).zeta().log())[1] > 0
     w, slope = sympy.symbols("w slope", positive=True)
     at_one = 2 - 2 * log(4) + log(sympy.zeta(2))
-    g = -function.weight * log(w) + at_one - slope * w
+    g = -function.weight * log(w) + at_one + slope * w
     minimum = -g.diff(w)
     x = (1 - w) * minimum - g
     assert_rest_is_small(sympy.expand_log((minimum - function.expansion(x)).subs(w, 1 / u), factor=True))

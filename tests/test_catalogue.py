@@ -206,3 +206,32 @@ def test_a_formula_is_refused_where_it_is_not_real():
 def test_a_proven_threshold_cannot_be_tuned_to_the_data():
     with pytest.raises(th.DomainError, match="guarantee"):
         th.get("gk").bind(K="t")
+
+
+@pytest.mark.parametrize(
+    ("formula", "t"),
+    [
+        ("ln(t/(delta*delta^(1/K)))", 1000),
+        ("floor(log2(t))", 8),
+        ("ln(ceil(log2(t))/delta)", 2**29),
+        ("floor(0.29*t)", 100),
+        ("ceil(0.07*t)", 100),
+        ("t/ln(1+exp(t))", 1000),
+        ("min(1000, ln(1+exp(t)))", 800),
+        ("t/ln(1+t^2)", 1e200),
+        ("binomial(t, 2)", 1e40),
+    ],
+)
+def test_floats_of_awkward_formulas_agree_with_exact_substitution(formula, t):
+    threshold, at = th.parse(formula), {"delta": 0.05, "K": 2}
+    point = {"t": sympy.Rational(str(t)), "delta": sympy.Rational(1, 20), "K": 2}
+    truth = threshold.expr.xreplace({s: point[s.name] for s in threshold.expr.free_symbols})
+    truth = sympy.expand_log(truth, factor=t < 1e10).evalf(30)
+    for value in (threshold(t=t, **at), threshold(t=[t], **at)[0], threshold.bind(**at).evalf(t=t)):
+        assert relative_error(value, truth) <= 1e-13
+
+
+@pytest.mark.parametrize("formula", ["max(1, kl(t, 1/2))", "ln(t-5)^(t-3)"])
+def test_an_undefined_part_is_never_absorbed(formula):
+    with pytest.raises(th.DomainError):
+        th.Threshold.from_expression(th.parse(formula).expr)(t=3)

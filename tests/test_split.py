@@ -135,3 +135,22 @@ def test_crossover_finds_each_of_several():
     wavy = wrap((log(t) - 3) * (log(t) - 7))
     found = th.crossover(wavy, wrap(sympy.Integer(0)), delta=0.5, K=2).t
     assert found == pytest.approx((float(sympy.exp(3)), float(sympy.exp(7))), rel=1e-14)
+
+
+def test_crossover_names_the_smaller_where_the_two_differ():
+    assert th.crossover("ln(t)+max(0,5-ln(t))+max(0,ln(t)-200)", "ln(t)", delta=0.05, K=10).smaller == (
+        th.parse("ln(t)").id,
+    )
+
+
+def test_an_expansion_admits_what_it_leaves_out():
+    assert wrap((1 + log(t)) ** 4).asymptotic("t") == sympy.expand((1 + log(t)) ** 4)
+    assert wrap(sympy.ceiling(log(1 / delta)) + 5).asymptotic("delta").getO() == sympy.Order(1, delta)
+    for expr in ((1 - t) ** sympy.Rational(1, 3), sympy.zeta(1 + 1 / t)):
+        with pytest.raises(th.DomainError, match="No expansion"):
+            wrap(expr).asymptotic("t")
+
+
+def test_the_slope_passes_through_zeta():
+    slope = wrap(sympy.zeta(1 + delta)).split(delta=0.5, K=2).confidence_slope
+    assert slope == pytest.approx(-0.5 * mpmath.zeta(1.5, derivative=1), rel=1e-13)

@@ -192,3 +192,8 @@ def test_the_command(tmp_path, capsys):
         assert run([*grid, *extra]) == 2
         printed = capsys.readouterr()
         assert printed.out == "" and printed.err.count("\n") == 1
+
+
+def test_a_latex_caption_spells_out_greek_and_keeps_its_warning(tmp_path):
+    th.table("heuristic", t=10, delta=0.1, label="ε ≤ Δ").write(tmp_path / "table.tex")
+    assert r"\caption{$\epsilon$ $\le$ $\Delta$ (no guarantee)}" in (tmp_path / "table.tex").read_text()

@@ -61,7 +61,7 @@ def separate_delta(expr: sympy.Basic) -> sympy.Basic:
         if base or not powers:
             return sympy.log(argument, *base, evaluate=bool(base))
         rest = sympy.Mul(*(f for f in factors if f not in powers))
-        return sympy.log(rest) + powers[0].as_base_exp()[1] * sympy.log(delta)
+        return sympy.log(rest) + sum(f.as_base_exp()[1] for f in powers) * sympy.log(delta)
 
     return expr.replace(sympy.log, separated) if expr.has(delta) else expr
 

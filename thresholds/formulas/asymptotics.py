@@ -96,7 +96,7 @@ def _constant(value: sympy.Expr) -> _Series:
 
 
 def _taylor(function: Callable[[sympy.Expr], sympy.Expr], centre: sympy.Expr, small: _Series) -> _Series:
-    if small.order >= _ONE:
+    if small.order >= _ONE or function(centre).is_finite is False:
         raise _NoExpansion
     x = sympy.Dummy(real=True)
     total, power = _Series({}), _constant(sympy.S.One)
@@ -112,8 +112,10 @@ def _log(a: _Series) -> _Series:
 
 
 def _power(a: _Series, exponent: sympy.Rational) -> _Series:
-    if exponent in (2, 3):
+    if exponent.is_Integer and 0 < exponent <= _TERMS:
         return reduce(_Series.__mul__, [a] * int(exponent))
+    if not exponent.is_Integer and _sign(a.lead) == -1:
+        raise _NoExpansion
     leading = _Series({tuple(x * Fraction(exponent.p, exponent.q) for x in a.order): a.lead**exponent})
     return leading * _taylor(lambda x: x**exponent, sympy.S.One, a.relative())
 
@@ -130,8 +132,8 @@ def _exp(a: _Series) -> _Series:
 
 
 def _sign(coefficient: sympy.Expr) -> int | None:
-    positive = sympy.Dummy(positive=True)
-    known = coefficient.xreplace({K: 1 + positive, delta: sympy.exp(-sympy.Dummy(positive=True))})
+    rivals = sympy.exp(sympy.Dummy(nonnegative=True))
+    known = coefficient.xreplace({K: 1 + rivals, delta: sympy.exp(-sympy.Dummy(positive=True))})
     return 1 if known.is_positive else -1 if known.is_negative else None
 
 
@@ -213,11 +215,8 @@ def _extreme(function: type, a: _Series, b: _Series) -> _Series:
     return b + _Series.of(shift, gap.below(gap.order).order)
 
 
-def asymptotic(threshold: Threshold, variable: str) -> sympy.Expr:
-    """Return the terms of `threshold` that do not vanish in the limit; if it vanishes, the leading one.
-
-    As t → ∞ a count form is taken at equal allocation.
-    """
+def _expand(threshold: Threshold, variable: str) -> tuple[_Series, list[sympy.Expr]]:
+    """Return the expansion, with X, ln X and so on in terms of the variable."""
     limits = {"delta": (delta, -1), "t": (t, 1), "K": (K, 1)}
     if str(variable) not in limits:
         raise InputError(f"variable must be delta, t or K; got {quoted(variable)}. Pass one of those names.")
@@ -227,10 +226,7 @@ def asymptotic(threshold: Threshold, variable: str) -> sympy.Expr:
         expr = substitute(expr, {"N_a": t / K, "N_b": t / K})
     try:
         series = _Expander(symbol, exponent).series(expand_logs(expr))
-        terms = {order: c for order, c in series.terms.items() if order >= _ONE} or {
-            series.order: series.lead
-        }
-        if any(c.has(sympy.zoo, sympy.nan, sympy.I) for c in terms.values()):
+        if any(c.has(sympy.zoo, sympy.nan, sympy.I) for c in (series.lead, *series.terms.values())):
             raise _NoExpansion
     except (_NoExpansion, StopIteration):
         raise DomainError(
@@ -240,19 +236,30 @@ def asymptotic(threshold: Threshold, variable: str) -> sympy.Expr:
     levels = [symbol**exponent]
     while len(levels) < _DEPTH:
         levels.append(log(levels[-1]))
-    return sympy.Add(
-        *(
-            expand_logs(c)
-            * sympy.Mul(*(level ** rational(x) for level, x in zip(levels, order, strict=True)))
-            for order, c in terms.items()
-        )
-    )
+    return series, levels
+
+
+def asymptotic(threshold: Threshold, variable: str) -> sympy.Expr:
+    """Return the terms of `threshold` that do not vanish in the limit; if it vanishes, the leading one.
+
+    If they cannot all be found, an O(...) stands for the rest. As t → ∞ a count form is taken at equal
+    allocation.
+    """
+    series, levels = _expand(threshold, variable)
+
+    def size(order: Order) -> sympy.Expr:
+        return sympy.Mul(*(level ** rational(x) for level, x in zip(levels, order, strict=True)))
+
+    terms = [expand_logs(c) * size(o) for o, c in series.terms.items() if o >= min(_ONE, series.order)]
+    if series.rest < _ONE:
+        return sympy.Add(*terms)
+    rest = sympy.Order(size(series.rest), (delta, 0) if levels[0].has(delta) else (levels[0], sympy.oo))
+    return sympy.Add(*terms, rest, evaluate=False)
 
 
 def confidence_ratio(threshold: Threshold) -> sympy.Expr:
-    """Return the limit of β/ln(1/δ) as δ → 0. It is 1 for a threshold that wastes nothing at first order."""
-    x = sympy.Dummy(positive=True)
-    leading = asymptotic(threshold, "delta").xreplace({log(1 / delta): x}).xreplace({delta: sympy.exp(-x)})
-    return sympy.Add(
-        *(sympy.limit(term / x, x, sympy.oo) for term in sympy.Add.make_args(leading) if term.has(x))
-    )
+    """Return the limit of β/ln(1/δ) as δ → 0: 1 for a threshold that wastes nothing at first order."""
+    series, _ = _expand(threshold, "delta")
+    if series.order > _level(1):
+        return series.lead * sympy.oo
+    return series.terms.get(_level(1), sympy.S.Zero)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -97,14 +96,14 @@ def crossover(
             low, high = (middle, high) if is_above(middle) == side else (low, middle)
         return high
 
-    found = [t for low, high in times[np.add.outer(turns, [0, 1])].tolist() if (t := refine(low, high))]
-    ends = pairwise([times[0], *found, times[-1]]) if times.size else ()
+    found = {turn + 1: t for turn in turns if (t := refine(*times[turn : turn + 2].tolist()))}
+    sides = [is_above(times[index]) for index in (0, *found)] if times.size else []
     return Crossover(
         thresholds=(named[0].id, named[1].id),
         delta=level,
         K=arms,
-        t=tuple(found),
-        smaller=tuple(named[is_above(math.sqrt(low * high))].id for low, high in ends),
+        t=tuple(found.values()),
+        smaller=tuple(named[side].id for side in sides),
         searched=(float(round(start)), LAST_T),
         equal_allocation=by_counts,
     )

@@ -218,7 +218,10 @@ class Threshold:
         return split_one(self, values, digits)
 
     def asymptotic(self, variable: str = "delta") -> sympy.Expr:
-        """Return the terms that do not vanish as `"delta"` → 0, or as `"t"` or `"K"` → ∞."""
+        """Return the terms that do not vanish as `"delta"` → 0, or as `"t"` or `"K"` → ∞.
+
+        If they cannot all be found, an O(...) stands for the rest.
+        """
         from thresholds.formulas.asymptotics import asymptotic
 
         return asymptotic(self, variable)

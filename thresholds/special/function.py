@@ -23,8 +23,9 @@ SCALAR = SimpleNamespace(
     floor=math.floor,
     ceil=math.ceil,
     abs=abs,
-    maximum=max,
-    minimum=min,
+    # Python's own max and min would drop a NaN.
+    maximum=lambda a, b: a if a >= b else b if b > a else math.nan,
+    minimum=lambda a, b: a if a <= b else b if b < a else math.nan,
     where=lambda condition, yes, no: yes if condition else no,
 )
 

@@ -103,7 +103,7 @@ class Table(Result):
     def caption(self) -> str:
         """The label, or else what is tabulated, on one line."""
         warning = "" if self.threshold.guarantee is not Guarantee.NONE else " (no guarantee)"
-        text = self.label or f"{self.threshold.id}{warning}, rounded up"
+        text = self.label + warning if self.label else f"{self.threshold.id}{warning}, rounded up"
         return "".join(character if character.isprintable() else " " for character in text).strip()
 
     def blocks(self, progress: Progress | None = None) -> Iterator[Block]:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cache, reduce
+from itertools import product
 from typing import Any, TypeAlias
 
 import sympy
@@ -124,12 +125,14 @@ class Evaluation:
             possible = [self.value(branch) for branch in self.branches(expr)] or [arb.nan()]
             return possible[0] if len(possible) == 1 else hull(*map(to_ball, possible))
         args = [self.value(arg) for arg in expr.args]
-        if expr.is_Add or expr.is_Mul:
-            return reduce(operator.add if expr.is_Add else operator.mul, args)
-        if expr.is_Pow:
-            return power(*args)
+        if expr.is_Add:
+            return reduce(operator.add, args)
+        if expr.is_Mul:
+            return reduce(operator.mul, self._whole_logarithm(expr.args) or args)
         if any(isinstance(arg, arb) and arg.is_nan() for arg in args):
             return arb.nan()
+        if expr.is_Pow:
+            return power(*args)
         if expr.func in (sympy.Max, sympy.Min):
             return _extreme(args, largest=expr.func is sympy.Max)
         if expr.func in _STEPS:
@@ -143,6 +146,17 @@ class Evaluation:
         if expr.func in _FUNCTIONS:
             return _FUNCTIONS[expr.func](*map(to_ball, args))
         raise DomainError(f"{expr.func.__name__} cannot be evaluated. Write the formula without it.")
+
+    def _whole_logarithm(self, factors: tuple[sympy.Expr, ...]) -> list[Value]:
+        """Return the factors' values with ln(bⁿ)/ln b as exactly n, if they hold that: ⌈log₂ 8⌉ needs it."""
+        below = [f for f in factors if f.is_Pow and f.base.func is sympy.log and f.exp == -1]
+        for top, bottom in product([f for f in factors if f.func is sympy.log] if below else (), below):
+            x, base = self.value(top.args[0]), self.value(bottom.base.args[0])
+            ratio = self.value(top) * self.value(bottom)
+            n = ratio.unique_fmpz() if ratio.is_finite() else None
+            if n is not None and isinstance(x, fmpq) and isinstance(base, fmpq) and power(base, fmpq(n)) == x:
+                return [fmpq(n), *(self.value(f) for f in factors if f not in (top, bottom))]
+        return []
 
     def branches(self, expr: sympy.Piecewise) -> list[sympy.Expr]:
         """Return the branches that may apply; none, if it is possible that none does."""

@@ -52,7 +52,8 @@ class Broadcast:
         if type(values.get("counts")) is tuple:
             values["N_a"], values["N_b"] = values.pop("counts")
         for name, x in values.items():
-            if type(x) not in _PLAIN or not self._holds[name](x):
+            # Python's products overflow without a word; numpy's do not.
+            if type(x) not in _PLAIN or not self._holds[name](x) or abs(x) > 1e50:
                 return math.nan
         args = [float(values[name]) for name in self._names]
         for condition in self._conditions:
@@ -101,7 +102,9 @@ class Broadcast:
             value = self._threshold.evalf(digits=17, **{name: array[index] for name, array in raw.items()})
             result[index] = float(value)
             if math.isinf(result[index]) and value != math.inf:
-                raise DomainError(f"The value {value} is too large for a float. Use evalf.")
+                raise DomainError(
+                    f"The value {value} is too large for a float. Check the exponents, or use evalf."
+                )
 
 
 def _as_array(value: Any, name: str) -> NDArray[Any]:

@@ -67,7 +67,7 @@ def to_digits(
             ball = enclosure()
             if ball == arb.pos_inf():
                 return Digits(mpmath.inf, wanted)
-            if ball.is_finite() and not abs(ball).max(arb(1)).log() < 1e15:
+            if ball.is_finite() and ball.abs_lower().log() > 1e15:
                 raise DomainError(f"{what} is too large to write down. Check its exponents.")
             if ball.is_finite() and ball.rel_accuracy_bits() >= needed:
                 ends = {_decimal(to_mpf(end), wanted) for end in (ball.lower(), ball.upper())}

@@ -1,5 +1,6 @@
 """Float values of an expression, from a list of steps that runs on scalars and on arrays alike."""
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -39,28 +40,28 @@ class Program:
         self.names = tuple(names)
         self._expr, separated = expr, separate_delta(expr)
         self.scalar = _Steps(separated, self.names, SCALAR).run
-        self._array = _Steps(separated, self.names, np).run
+        self._array = _Steps(separated, self.names, np)
 
     def __call__(self, *args: NDArray[np.float64]) -> NDArray[np.float64]:
         """Evaluate with broadcasting. Outside the domain, and on overflow, values are NaN or infinite."""
         result = np.empty(np.broadcast_shapes(*(np.shape(arg) for arg in args)))
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore", over="raise"):
             if result.size > BLOCK and all(np.size(arg) in (1, result.size) for arg in args):
                 flat, columns = result.reshape(-1), [np.ravel(arg) for arg in args]
                 levels = dict(zip(self.names, columns, strict=True)).get("delta")
                 ordinary = levels is not None and levels.min() > 1e-100 and levels.max() <= 0.5
-                run = self._as_written if ordinary else self._array
+                steps = self._as_written if ordinary else self._array
                 for start in range(0, flat.size, BLOCK):
                     part = slice(start, start + BLOCK)
-                    flat[part] = run(*(c[0] if c.size == 1 else c[part] for c in columns))
+                    flat[part] = steps.run_on_arrays(*(c[0] if c.size == 1 else c[part] for c in columns))
             else:
-                result[...] = self._array(*args)
+                result[...] = self._array.run_on_arrays(*args)
         return result
 
     @cached_property
-    def _as_written(self) -> Callable[..., Any]:
+    def _as_written(self) -> "_Steps":
         """Steps that leave δ inside its logarithm: quicker, and as accurate while δ is ordinary."""
-        return _Steps(self._expr, self.names, np).run
+        return _Steps(self._expr, self.names, np)
 
 
 @lru_cache(maxsize=256)
@@ -90,6 +91,16 @@ class _Steps:
             else:
                 r[out] = function(r[i], r[j])
         return r[self._result]
+
+    def run_on_arrays(self, *args: Any) -> Any:
+        try:
+            return self.run(*args)
+        except FloatingPointError:
+            # A later step can turn an overflow into a finite, wrong number: mark each one as NaN.
+            careful = copy.copy(self)
+            careful._steps = [(partial(_finite_or_nan, step[0]), *step[1:]) for step in self._steps]
+            with np.errstate(over="ignore"):
+                return careful.run(*args)
 
     def _constant(self, value: float | bool) -> int:
         self._registers.append(value if self._xp is SCALAR else np.array(value)[()])
@@ -129,7 +140,7 @@ class _Steps:
             return (
                 self._call(xp.sqrt, expr.base)
                 if expr.exp == sympy.S.Half
-                else self._call(xp.power, *expr.args)
+                else self._call(partial(_power, xp), *expr.args)
             )
         if expr.is_Relational:
             return self._call(RELATIONS[expr.rel_op], *expr.args)
@@ -155,6 +166,8 @@ class _Steps:
             )
         if expr.func is sympy.log and expr.args[0].is_Add and sympy.S.One in expr.args[0].args:
             return self._call(xp.log1p, expr.args[0] - 1)
+        if expr.func in (sympy.floor, sympy.ceiling) and not _is_exact_in_floats(expr.args[0]):
+            return self._call(partial(_clear_of_jumps, xp, getattr(xp, _NAMES[expr.func])), *expr.args)
         if expr.func in _NAMES and len(expr.args) == 1:
             return self._call(getattr(xp, _NAMES[expr.func]), *expr.args)
         return self._call(_through_balls(expr), *expr.args)
@@ -179,6 +192,27 @@ class _Steps:
             divisor = factor.base if factor.exp == -1 else sympy.Pow(factor.base, -factor.exp, evaluate=False)
             total = self._apply(operator.truediv, total, self._register(divisor))
         return total
+
+
+def _power(xp: Any, base: Any, exponent: Any) -> Any:
+    # IEEE has NaN⁰ = 1 and 1^NaN = 1; the last term keeps the NaN.
+    return xp.power(base, exponent) + 0.0 * (base * exponent)
+
+
+def _finite_or_nan(function: Callable[..., Any], *args: Any) -> Any:
+    value = function(*args)
+    return value if np.result_type(value) == np.bool_ else np.where(np.isinf(value), np.nan, value)
+
+
+def _is_exact_in_floats(expr: sympy.Expr) -> bool:
+    coefficient, rest = expr.as_coeff_Mul()
+    return rest.is_Symbol and coefficient.is_Rational and (coefficient.p * coefficient.q).bit_count() == 1
+
+
+def _clear_of_jumps(xp: Any, step: Callable[[Any], Any], x: Any) -> Any:
+    """Return the floor or ceiling of `x`, or NaN where rounding could have put it on the wrong side."""
+    margin = 1e-13 * (1.0 + abs(x))
+    return xp.where(step(x - margin) == step(x + margin), step(x), math.nan)
 
 
 def _constant_and_rest(expr: sympy.Expr) -> tuple[sympy.Expr, list[sympy.Expr]]:
@@ -213,7 +247,8 @@ def _through_balls(expr: sympy.Expr) -> Callable[..., Any]:
 
     def at(*args: float) -> float:
         with precision(128):
-            return float(enclose(call, dict(zip(names, map(arb, args), strict=True))))
+            ball = enclose(call, dict(zip(names, map(arb, args), strict=True)))
+        return float(ball) if ball.rel_accuracy_bits() >= 53 else math.nan
 
     vectorised = np.vectorize(at, otypes=[float])
     return lambda *args: vectorised(*args)[()]

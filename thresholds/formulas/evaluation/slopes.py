@@ -10,12 +10,15 @@ from flint import arb, fmpq
 from thresholds.formulas.evaluation.balls import Evaluation, Value, Values, power, unfolded
 from thresholds.special.arb import hull, to_ball
 from thresholds.special.function import Special
+from thresholds.special.zeta import zeta_derivative
 
 _ZERO = fmpq(0)
 
 
 @cache
 def _partial(function: type, arity: int, index: int) -> sympy.Expr:
+    if function is sympy.zeta:
+        return zeta_derivative(1, sympy.Symbol("x0", real=True))
     return function(*(sympy.Symbol(f"x{i}", real=True) for i in range(arity))).fdiff(index + 1)
 
 
