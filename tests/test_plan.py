@@ -132,7 +132,7 @@ def test_the_comparisons_point_the_right_way():
 
 
 def test_a_tie_is_refused_and_epsilon_works_throughout():
-    with pytest.raises(th.DomainError, match="tied at 0.71.*--epsilon"):
+    with pytest.raises(th.DomainError, match=r"tied at 0\.71.*--epsilon"):
         th.plan(pilot=PILOTS / "models.csv")
     plan = quick(pilot=PILOTS / "models.csv", epsilon=0.1, action_elimination=True)
     assert plan.fixed_sample.hoeffding_per_arm == math.ceil(2 * math.log(6 / 0.05) / 0.1**2)

@@ -68,8 +68,8 @@ class Decision(Result):
     drop
         The arms that need no more samples, provided that later calls keep `K`.
     more_per_arm, more_samples
-        A rough forecast of the further samples, of each remaining arm and in all, if the observed means are the
-        true ones. None where they would never suffice.
+        A rough forecast of the further samples, of each remaining arm and in all, if the observed means
+        are the true ones. None where they would never suffice.
     """
 
     stop: bool
@@ -112,7 +112,10 @@ class Decision(Result):
                 f"sample{'s' * (self.more_per_arm > 1)} of each remaining arm ({self.more_samples:,} in all)."
             )
         elif self.leader is None and not self.epsilon:
-            outlook = "If they are truly equal no data will part them: --epsilon E accepts any arm within E of the best."
+            outlook = (
+                "If they are truly equal no data will part them: "
+                "--epsilon E accepts any arm within E of the best."
+            )
         else:
             outlook = "These data cannot say how many more samples it will take."
         return f"Continue: {state}. {outlook}"
@@ -150,10 +153,10 @@ def decide(
     Parameters
     ----------
     data
-        All results so far: a path, an open file, a data frame, or a mapping from each arm to its observations.
+        All results so far: a path, an open file, a data frame, or a mapping from arms to observations.
     family
-        ``"bernoulli"``, ``"gaussian"``, ``"poisson"`` or ``"exponential"``. By default Bernoulli for counts of
-        successes or values of 0 and 1, and otherwise Gaussian.
+        ``"bernoulli"``, ``"gaussian"``, ``"poisson"`` or ``"exponential"``. By default Bernoulli for counts
+        of successes or values of 0 and 1, and otherwise Gaussian.
     delta
         The chance of naming a wrong arm to allow, over all looks together. Larger means are better.
     threshold, settings
@@ -211,7 +214,7 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
         sample_next = labels[evidence.next_arm(leader, remaining)]
         needed = float(evidence.samples_to_pass(leader, remaining).max())
         if math.isfinite(needed):
-            more_per_arm = _two_digits_up(needed)
+            more_per_arm = rounded_up(needed, 2)
             more_samples = more_per_arm * int((~beaten).sum())
     tied = tuple(label for label, mean in zip(labels, means, strict=True) if mean == means[leader])
     return Decision(
@@ -240,6 +243,7 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
     )
 
 
-def _two_digits_up(number: float) -> int:
-    unit = 10 ** max(0, math.floor(math.log10(number)) - 1)
+def rounded_up(number: float, digits: int) -> int:
+    """Round a rough number of samples up to a few significant digits."""
+    unit = 10 ** max(0, math.floor(math.log10(number)) + 1 - digits)
     return math.ceil(number / unit) * unit

@@ -41,13 +41,14 @@ class Evidence:
         return statistic, self.criterion.boundary(n_a, n_b, self.counts.sum() + more[2])
 
     def beaten(self) -> NDArray[np.bool_]:
-        """Say which arms another arm beats outright. A win by the tolerance ε does not count: those can chain."""
+        """Say which arms another arm beats outright. Wins by the tolerance ε can chain, so do not count."""
         contenders = np.argsort(-self.means, kind="stable")[:_CONTENDERS, None]
         statistic, threshold = self.compare(contenders, np.arange(self.means.size), 0.0)
-        return ((statistic > threshold) & (self.means[contenders] > self.means)).any(axis=0)
+        wins = (statistic > threshold) & (self.means[contenders] > self.means)
+        return np.logical_or.reduce(wins)
 
     def strongest_leader(self, beaten: NDArray[np.bool_]) -> int:
-        """Return the arm with the highest mean; of several, the one nearest to passing its remaining rivals."""
+        """Return the arm with the highest mean; of several, the nearest to passing its remaining rivals."""
         leaders = np.flatnonzero(self.means == self.means.max())[:_CONTENDERS]
         everyone = np.arange(self.means.size)
         statistic, threshold = self.compare(leaders[:, None], everyone, self.criterion.epsilon)
@@ -78,8 +79,9 @@ class Evidence:
     def next_arm(self, leader: int, rivals: Indices) -> int:
         """Return the leader or its closest rival, whichever is further below its best share of the samples.
 
-        At the best shares, the rivals' rates of exchange with the leader sum to 1 (Garivier and Kaufmann 2016,
-        Theorem 5). A rate is what a sample of the leader adds to their statistic over what one of the rival adds.
+        At the best shares, the rivals' rates of exchange with the leader sum to 1 (Garivier and Kaufmann
+        2016, Theorem 5). A rate is what a sample of the leader adds to their statistic, over what a sample
+        of the rival adds.
         """
         epsilon = self.criterion.epsilon
         statistic, threshold = self.compare(leader, rivals, epsilon)

@@ -1,9 +1,9 @@
 """The sample bound of Action Elimination, with its four factors apart.
 
-Measure gaps in units of 2σ, the range of a bounded reward. Phase l draws ⌈4^l ln(4 l² K/δ)/2⌉ fresh samples of each
-remaining arm, and drops those more than 2·2^−l behind the leader. By Hoeffding's inequality and a union over arms
-and phases, every mean is within 2^−l of the truth with probability at least 1 − δπ²/12. Then the best arm stays,
-and an arm with gap Δ is gone after phase ⌈log₂(4/Δ)⌉.
+Measure gaps in units of 2σ, the range of a bounded reward. Phase l draws ⌈4^l ln(4 l² K/δ)/2⌉ fresh samples
+of each remaining arm, and drops those more than 2·2^−l behind the leader. By Hoeffding's inequality and a
+union over arms and phases, every mean is within 2^−l of the truth with probability at least 1 − δπ²/12.
+Then the best arm stays, and an arm with gap Δ is gone after phase ⌈log₂(4/Δ)⌉.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class EliminationBound:
-    """`samples` is `gap_factor` × (`log_arms` + `log_confidence` + `iterated_log`), with each phase rounded up.
+    """`samples` is `gap_factor` × (`log_arms` + `log_confidence` + `iterated_log`), rounded up by phase.
 
     Attributes
     ----------

@@ -70,7 +70,7 @@ def _counting_error(binomial: bool, best: float, rivals: Floats, copies: NDArray
     k = np.arange(low, (min(high, n) if binomial else high) + 1, stride, dtype=float)
     weights = stride * (at_most(k) - at_most(k - 1))
     above, level = at_least(k + 1, rivals[:, None]), at_least(k, rivals[:, None])
-    # Break ties by adding a uniform number to every count. The integral over the best arm's is of a polynomial.
+    # Break ties by adding a uniform number to every count. The error is a polynomial in the best arm's.
     nodes, node_weights = _legendre(min(int(copies.sum()) // 2 + 1, 64 if stride == 1 else 8))
     return sum(
         float(weight * weights @ _any_ahead(above + u * (level - above), copies))

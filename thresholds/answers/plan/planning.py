@@ -78,7 +78,7 @@ def plan(
     pilot, columns
         Data whose means are taken as the true ones, and the names of its columns by role, as in `decide`.
     family, sigma, bounds, delta, epsilon, threshold, settings
-        As in `decide`. The family is Bernoulli unless `sigma`, `spread`, `bounds` or the pilot says otherwise.
+        As in `decide`. The family is Bernoulli unless `sigma`, `spread`, `bounds` or a pilot says not.
     spread
         A guess at the standard deviation of Gaussian arms, one for all or one each. Unlike `sigma`, it shapes
         the plan only: the guarantee does not rest on it.
@@ -240,7 +240,7 @@ def _seed(rng: Any) -> int:
 def _check_procedure(criterion: Criterion, procedure: Procedure) -> None:
     if criterion.threshold.guarantee is Guarantee.FIXED_SAMPLE:
         raise DomainError(
-            f"{criterion.threshold.id} allows one look only. Leave --threshold out: a plan shows fixed sizes too."
+            f"{criterion.threshold.id} allows one look only. Leave it out: a plan shows fixed sizes too."
         )
     if get_rule(procedure.rule).options:
         raise DomainError(f"Rule {procedure.rule} has settings of its own. Use `thresholds simulate` for it.")
@@ -268,7 +268,9 @@ def _fixed_sample(scenario: Scenario) -> FixedSample:
         (None, None) if sigma is None else fixed_sample.hoeffding_sizes(sigma, gap, criterion.K, log_delta)
     )
     regret = None if size is None else size * float(scenario.gaps.sum())
-    return FixedSample(size, size and size * criterion.K, *hoeffding, gap=float(f"{gap:.12g}"), regret=regret)
+    return FixedSample(
+        size, size and size * criterion.K, hoeffding[0], hoeffding[1], float(f"{gap:.12g}"), regret
+    )
 
 
 def _elimination_bound(scenario: Scenario) -> EliminationBound | None:

@@ -39,7 +39,7 @@ def smallest_gap(scenario: Scenario, procedure: Procedure, budget: int) -> tuple
         return replace(scenario, means=means)
 
     found = _hardest(at, math.log(largest), math.log(largest) - 30, procedure, budget)
-    return found and (float(f"{found.lead:.12g}"), found)
+    return None if found is None else (float(f"{found.lead:.12g}"), found)
 
 
 def smallest_delta(scenario: Scenario, procedure: Procedure, budget: int) -> Fraction | None:
@@ -50,7 +50,7 @@ def smallest_delta(scenario: Scenario, procedure: Procedure, budget: int) -> Fra
 
     easiest = math.log(-ln(Fraction(499, 1000)))
     found = _hardest(at, easiest, math.log(_LARGEST_LOG_CONFIDENCE), procedure, budget)
-    return found and found.criterion.delta
+    return None if found is None else found.criterion.delta
 
 
 def _rounded_up(logarithm: float, digits: int) -> Fraction:
@@ -62,8 +62,8 @@ def _hardest(
 ) -> Scenario | None:
     """Return the hardest scenario between two ends whose simulated budget was seen to be within `budget`.
 
-    A budget is a slowly varying multiple of the crossing, which costs no simulation. So solve for the crossing,
-    simulate to correct the multiple, and repeat.
+    A budget is a slowly varying multiple of the crossing, which costs no simulation. So solve for the
+    crossing, simulate to correct the multiple, and repeat.
     """
     multiple, found, used = 1.5, None, 0.0
     for _ in range(_SIMULATIONS):

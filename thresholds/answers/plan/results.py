@@ -70,7 +70,8 @@ class FixedSample:
     Attributes
     ----------
     exact_per_arm
-        The least size at which the largest sample mean is wrong with probability at most δ, at the assumed means.
+        The least size at which the largest sample mean is wrong with probability at most δ, at the assumed
+        means.
     hoeffding_per_arm, hoeffding_pairwise_per_arm
         ⌈8σ² ln(2K/δ)/Δ²⌉ and ⌈4σ² ln((K − 1)/δ)/Δ²⌉, which need only the gap Δ.
     gap
@@ -172,6 +173,7 @@ class Plan(Result):
         when = "once a day" if self.per_day else "as often as you like"
         return (
             f"Budget {design.budget_per_arm:,} samples {each} ({design.budget:,} in total{days}): "
-            f"{float(100 * design.power):g}% of experiments like this finish by then, and the average one takes "
-            f"{math.ceil(design.mean_per_arm):,} per arm. You may check the results {when}, and {risk}."
+            f"{float(100 * design.power):g}% of experiments like this finish by then, and the average "
+            f"one takes {math.ceil(design.mean_per_arm):,} per arm. "
+            f"You may check the results {when}, and {risk}."
         )

@@ -86,8 +86,8 @@ class Scenario:
         best = criterion.family.check_means(criterion.scaled(self.means)).max()
         if criterion.epsilon and best - criterion.epsilon / criterion.width <= criterion.family.law.low:
             raise DomainError(
-                f"epsilon {criterion.epsilon:g} accepts any arm, since the best mean is only {self.means.max():g}. "
-                "Give it in the units of the means, not as a share of them."
+                f"epsilon {criterion.epsilon:g} accepts any arm, since the best mean is only "
+                f"{self.means.max():g}. Give it in the units of the means, not as a share of them."
             )
 
     def check_difficulty(self) -> None:
@@ -138,7 +138,7 @@ def assume(
         return Scenario(criterion, values, None)
     if spread is None and not known:
         raise InputError(
-            "Gaussian arms need a standard deviation. Pass a guess as --spread, or --sigma if it is known exactly."
+            "Gaussian arms need a standard deviation. Pass a guess as --spread, or --sigma if it is known."
         )
     return Scenario(criterion, values, (family if known else get_family(family, spread)).sigmas(values.size))
 

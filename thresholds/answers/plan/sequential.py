@@ -66,7 +66,8 @@ class Procedure:
     def run(self, scenario: Scenario, progress: Progress | None = None, **changes: Any) -> Simulation:
         """Simulate the scenario. `changes` replace arguments of `simulate`."""
         criterion = scenario.criterion
-        options = {"rule": self.rule, "runs": self.runs, "growth": self.spacing(scenario)} | changes
+        options: dict[str, Any] = {"rule": self.rule, "runs": self.runs, "growth": self.spacing(scenario)}
+        options |= changes
         # Hardly a run ends this early. An adaptive rule must not have most of its samples spread for it.
         early = scenario.crossing * (criterion.K if options["rule"] == "uniform" else 1) // 16
         return simulate(
@@ -94,8 +95,8 @@ class Procedure:
         budget, arms = self.budget(simulation), scenario.means.size
         if budget == math.inf:
             raise DomainError(
-                f"Too few simulated runs finished within {simulation.horizon:,} samples for a budget at power "
-                f"{written(self.power)}. Lower --power, or use the uniform rule and the default threshold."
+                f"Too few simulated runs finished within {simulation.horizon:,} samples for a budget at "
+                f"power {written(self.power)}. Lower --power, or use the default rule and threshold."
             )
         return Sequential(
             threshold=simulation.threshold,
@@ -149,10 +150,14 @@ class Procedure:
     ) -> Iterator[Alternative]:
         """Yield the average cost of each variation, as a ratio from runs on the same seed."""
         changes = self.variations(scenario)
-        quick = {"runs": COMPARISON_RUNS, "growth": min(max(scenario.means.size / 1000, 0.01), 0.03)}
-        reference = self.run(scenario, **quick) if changes else None
+        if not changes:
+            return
+        quick: dict[str, Any] = {
+            "runs": COMPARISON_RUNS,
+            "growth": min(max(scenario.means.size / 1000, 0.01), 0.03),
+        }
+        reference = self.run(scenario, **quick)
         for done, (kind, change) in enumerate(changes, start=1):
-            assert reference is not None
             other = self.run(scenario, **quick, **change)
             ratio = other.mean_samples / reference.mean_samples
             residuals = (other.samples - ratio * reference.samples) / reference.mean_samples

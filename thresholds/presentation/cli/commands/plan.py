@@ -205,6 +205,8 @@ def _reach(plan: "Plan") -> str:
 
 
 def _rows(plan: "Plan") -> list[list[str]]:
+    from thresholds.answers.decide.decision import rounded_up
+
     design, fixed, arms = plan.sequential, plan.fixed_sample, len(plan.means)
     totals: list[tuple[str, float | None]] = [
         (f"Check as you go: budget for {float(100 * design.power):g}%", design.budget),
@@ -222,7 +224,7 @@ def _rows(plan: "Plan") -> list[list[str]]:
                 else f"threshold {other.threshold}"
             )
             bound = "At least" if other.unfinished else "Average"
-            totals.append((f"{bound}, {what}", _three_digits_up(other.mean_samples)))
+            totals.append((f"{bound}, {what}", rounded_up(other.mean_samples, 3)))
     totals.append(("Least possible average with this guarantee", plan.lower_bound))
     if plan.elimination_bound:
         totals.append(("Action Elimination's bound", plan.elimination_bound.samples))
@@ -230,20 +232,17 @@ def _rows(plan: "Plan") -> list[list[str]]:
     return [[name, *(f"{math.ceil(total / unit):,}" for unit in units)] for name, total in totals if total]
 
 
-def _three_digits_up(number: float) -> int:
-    unit = 10 ** max(0, math.floor(math.log10(number)) - 2)
-    return math.ceil(number / unit) * unit
-
-
 def _notes(plan: "Plan") -> list[str]:
+    from thresholds.answers.decide.decision import rounded_up
+
     design, fixed, arms = plan.sequential, plan.fixed_sample, len(plan.means)
     notes = []
     if fixed.exact_samples and fixed.exact_samples < design.budget:
         trusts = (
             "it forbids peeking and only picks an arm, without showing that it is good"
             if fixed.gap == plan.epsilon
-            else f"it trusts the assumed gap of {fixed.gap:.4g} and forbids peeking. If the true gap is smaller, it "
-            "errs more often and cannot tell"
+            else f"it trusts the assumed gap of {fixed.gap:.4g} and forbids peeking. "
+            "If the true gap is smaller, it errs more often and cannot tell"
         )
         notes.append(f"One look is smaller because {trusts}.")
     notes.append(
@@ -253,8 +252,8 @@ def _notes(plan: "Plan") -> list[str]:
     if plan.arms_cost is not None:
         notes.append(
             f"Guarding against {arms - 1} rivals instead of one (the K-1 in the threshold) costs about "
-            f"{_three_digits_up(max(plan.arms_cost, 1)):,} samples, {plan.arms_cost / design.mean_samples:.0%} of "
-            "the average."
+            f"{rounded_up(max(plan.arms_cost, 1), 2):,} samples, "
+            f"{plan.arms_cost / design.mean_samples:.0%} of the average."
         )
     lost = "successes" if plan.family == "bernoulli" else "in total reward"
     digits = 0 if design.regret >= 10 else 2
@@ -268,14 +267,15 @@ def _notes(plan: "Plan") -> list[str]:
             f"{bound.iterated_log:.2f} for ln ln(1/gap), over {bound.phases} phases."
         )
     spacing = (
-        f" To be quick, the simulation spaced its looks {design.growth:.1%} apart, which errs towards more samples."
+        f" To be quick, the simulation spaced its looks {design.growth:.1%} apart, "
+        "which errs towards more samples."
         if design.growth
         else ""
     )
     notes.append(
         f"From {design.runs:,} simulated experiments (seed {design.seed}, {design.rule} sampling, threshold "
-        f"{design.threshold}); the average is good to {(design.mean_samples_se or 0) / design.mean_samples:.1%} "
-        f"(one standard error).{spacing}"
+        f"{design.threshold}); the average has a standard error of "
+        f"{(design.mean_samples_se or 0) / design.mean_samples:.1%}.{spacing}"
     )
     return notes
 
