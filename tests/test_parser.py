@@ -60,6 +60,9 @@ def f(t: int, d: float = 0.05) -> float: return math.log(t, 2) ⇒ log2(t)
 (t, δ) -> 3log.(2t ./ δ) .+ 2(K-1) ⇒ 3*log(2*t/delta) + 2*(K - 1)
 np.maximum(1, t) + max(c(2, t)) + np.max([3, t]) ⇒ max(1, t) + max(2, t) + max(3, t)
 np.e * state.N[j] / self.lambda_ ⇒ e*state_N_j/lambda
+h^2 {}={} 2\eta(n_0{-}1) + \underbrace{\log t}_{\text{time}} ⇒ 2*eta*(n_0 - 1) + log(t)
+rate: float = 2 * eps ⇒ 2*eps
+4σ² 4^l ⇒ 4*sigma^2*4^l
 -2**-t**2 ⇒ -2^(-t^2)
 2*tK ⇒ 2*`tK`
 2*gk + kaufmann-koolen-counts ⇒ 2*garivier-kaufmann + kaufmann-koolen-counts
@@ -130,6 +133,8 @@ log(2t(K − 1) ▶δ) ⇒ fraction bar
 ▶\lg t ⇒ base
 ▶log(2, t) ⇒ base
 t▶//2 ⇒ Python
+2 x ▶10^3 ⇒ no operator
+2\mathrm{e}▶{-3} ⇒ braces
 1 + np.sqrt(▶e) ⇒ variable
 1,▶000*t ⇒ separators
 ▶\\log t ⇒ doubled

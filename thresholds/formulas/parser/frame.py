@@ -9,10 +9,9 @@ from thresholds.formulas.parser.source import BLANK, END, JOINT, MARKED, START, 
 _ROUND = r"\((?:[^()]|\([^()]*\))*\)"
 _SQUARE = r"\[(?:[^][]|\[[^][]*\])*\]"
 _MACRO = r"\\(?!(?:frac|sqrt|binom|surd|sum|prod|int)(?![A-Za-z]))[A-Za-z]++"
-# A superscript that starts with a digit is a power, and then the other side is not the name's value.
 _NAME = (
     rf"{BLANK}*+(?:(?!{START}(?:{'|'.join(sp.FUNCTIONS)})[|{END}]){MARKED}|[A-Za-z]++|{_MACRO}(?:{BRACED})?)"
-    rf"(?:_{SCRIPT}|\^(?!\{{?\d){SCRIPT}|'|{_ROUND}|{_SQUARE}|{BLANK})*+"
+    rf"(?:[_^]{SCRIPT}|'|{_ROUND}|{_SQUARE}|::? ?{MARKED}|{BLANK})*+"
 )
 _EQUALS = r":=|=:|(?<![-+*/<>=!^])=(?!=)|<<?-"
 

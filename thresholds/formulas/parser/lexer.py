@@ -95,7 +95,7 @@ class Lexeme:
 def is_word(name: str) -> bool:
     """Say whether `name` is a word, and not a letter with digits or subscripts."""
     stem = name.partition("_")[0].rstrip("0123456789")
-    return len(stem) > 1 and stem not in sp.GREEK
+    return len(stem) > 1 and stem not in sp.GREEK and stem != "eps"
 
 
 def _flat(script: str) -> str:

@@ -135,15 +135,18 @@ class Neighbours:
         number = left.form == "number" and not left.raised
         if right.first.gap == APART:
             raise Unreadable(_BROKEN, at)
+        for piece in (left, right):
+            if piece.form == "braces" and piece.core.kind in ("sum", "negative") and latex:
+                raise Unreadable("TeX does not print these braces; use visible brackets", piece.first.at)
         if right.form == "brackets":
             self._check_brackets(left, right)
         if self.source.code and not (number and right.first.gap == TOUCHING):
             raise Unreadable("an operator is missing here", at)
         if right.form == "number":
             after_letter = left.form == "name" and not left.raised
-            allowed = (
-                (right.raised or not after_letter) if latex else right.raised and left.form == "brackets"
-            )
+            # In plain text only 4^l may follow, and not in 2 x 10^3.
+            apart = left.form == "brackets" or (right.first.gap != TOUCHING and left.node.value != "x")
+            allowed = (right.raised or not after_letter) if latex else right.raised and apart
             if number or not allowed:
                 raise Unreadable("a number follows with no operator; was a ^ or a / lost in copying?", at)
         if number and left.node.value in ("0", "1"):

@@ -134,7 +134,11 @@ def _layout(source: Source) -> Source:
     )
     source = source.sub(r"(?<=[A-Za-z0-9])\s+(?=[A-Za-z0-9.])|(?<=[eE.])\s+", JOINT).sub(r"\s+", "")
     source = source.sub(r"\\operatorname\*", r"\operatorname")
-    return source.sub(rf"\\(?:stackrel|overset){BRACED}(?:\{{=\}}|=)", ":=")
+    source = source.sub(rf"\\(?:stackrel|overset){BRACED}(?:\{{=\}}|=)|\\(?:vcent)?colon=", ":=")
+    source = source.sub(rf"\\(?:v?phantom|color|textcolor){BRACED}|\\math(?:open|close)\{{\}}", JOINT)
+    source = source.sub(rf"\\(?:under|over)brace({BRACED})[_^]{SCRIPT}", lambda m: m[1])
+    # K{-}1 and {}={} only change the spacing.
+    return source.sub(r"(?<![_^])\{([-+=/]?)\}(?![_^])", lambda m: m[1] or JOINT)
 
 
 def _synonym(command: str) -> str:
@@ -169,7 +173,7 @@ def _fonts(source: Source) -> Source:
     source = source.sub(rf"\\(?:mathsf|mathtt)(?=\{{[A-Za-z]{JOINT}?[A-Za-z])", r"\mathrm")
     source = source.sub(rf"\\(?:{sp.TEXT_FONTS})\{{({words})\}}|\{{\\(?:rm|it|sf)({words})\}}", upright)
     source = source.sub(r"\\(?:mathrm|mathop|mathit|operatorname)(?![A-Za-z])", "")
-    source = source.sub(rf"\\text(?:rm)?\{{({MARKED}|[\d.,]*)\}}", lambda m: m[1])
+    source = source.sub(rf"\\(?:text|textrm|mbox)\{{({MARKED}|[\d.,]*)\}}", lambda m: m[1])
     source = source.sub(
         rf"\{{\\(cal|bf){JOINT}?({_LETTER})\}}", lambda m: marked(m[2].strip(START + END), m[1])
     )
@@ -197,7 +201,9 @@ def _words(source: Source) -> Source:
         return _plain_word(match["word"], match, source)
 
     if re.search(r"\b(?:np|numpy|math)\.", source.text):
-        source.refuse(rf"(?<![\w.{START}])e(?![\w|{END}])", "in Python e is often a variable; write np.e, or `e`")
+        source.refuse(
+            rf"(?<![\w.{START}])e(?![\w|{END}])", "in Python e is often a variable; write np.e, or `e`"
+        )
     if source.code:  # self._delta and lambda_
         source = source.sub(r"(?<=\.)_+(?=[A-Za-z])|(?<=lambda)_(?!\w)", "")
     source = source.sub(r"(?<=\))\.real\b|\A ?@\w+ ", "")
@@ -280,7 +286,7 @@ def _letters(run: str, match: re.Match[str], source: Source) -> str:
     if called and re.fullmatch("[A-Za-z][a-z]{2,}", run):
         return marked(run)
     if source.latex:
-        return marked(run) if re.search("[a-z]{4}|^eps$", run) else run
+        return marked(run) if re.search("(?=[a-z]*[aiou])[a-z]{4}|^eps$", run) else run
     is_word = (
         run in sp.ABBREVIATIONS or run in ("gk", "kk", "oo") or (called and not set(run) <= set("etnkK"))
     )

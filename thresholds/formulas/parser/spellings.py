@@ -133,6 +133,8 @@ COMMANDS = _inverted(
         ":=": "coloneqq coloneq triangleq equiv doteq defeq eqdef gets leftarrow",
         "=:": "eqqcolon",
         "*": "ast",
+        r"\epsilon": "eps",
+        r"\mathrm{kl}": "kl KL",
         "/": "div slash",
         "[": "lbrack",
         "]": "rbrack",

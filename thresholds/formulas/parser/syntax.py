@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import lark
 
@@ -13,7 +13,8 @@ from thresholds.formulas.parser.neighbours import Neighbours, Piece, ambiguous, 
 from thresholds.formulas.parser.source import Source, Unreadable
 from thresholds.formulas.parser.tree import Node, call, is_label, negative, power, product, quotient
 
-Branch = lark.Tree[Any]
+#: A lark tree. Its children are trees or tokens, as the grammar says; a token's value is its `Lexeme`.
+Branch: TypeAlias = Any
 
 #: How many functions, powers or marks may follow one another with no bracket between.
 _MAX_CHAIN = 4
@@ -52,7 +53,7 @@ class Syntax:
         }
         self.neighbours = Neighbours(source, variables)
         try:
-            self.tree: Branch = _grammar().parse(tokens, start=start)  # type: ignore[arg-type]
+            self.tree: Branch = _grammar().parse(tokens, start=start)
         except lark.UnexpectedToken as error:
             raise self._unexpected(error.token, start) from None
 
