@@ -4,6 +4,7 @@ A proof trusts `terms`, `intervals`, `kernels`, `regions`, `signs`, `algebra`, `
 `boxes`, `rules`, `cases` and `claims`. A refutation trusts `points`. The rest only chooses what to try.
 """
 
+from thresholds.engines.prover.constants import Sharpest, sharpest
 from thresholds.engines.prover.decide import DEFAULT_SECONDS, Outcome, prove
 
-__all__ = ["DEFAULT_SECONDS", "Outcome", "prove"]
+__all__ = ["DEFAULT_SECONDS", "Outcome", "Sharpest", "prove", "sharpest"]

@@ -225,8 +225,10 @@ def _slope(atom: Atom) -> Term:
         return _plain(k.COS, g) if kernel is k.SIN else -_plain(k.SIN, g)
     if kernel is k.ATAN:
         return 1 / (1 + g * g)
-    if kernel in k.CALIBRATIONS:
-        return 1 / _plain(k.CALIBRATIONS[kernel][0], g)
+    if kernel is k.C_EXP:
+        return _plain(k.C_EXP_SLOPE, g)
+    if kernel in k.MINIMISERS:
+        return 1 / _plain(k.MINIMISERS[kernel], g)
     raise Stuck(f"{atom.name} has no derivative here")
 
 

@@ -28,7 +28,7 @@ MAX_CASES = 512
 
 _KERNELS = {
     kernel.name: kernel
-    for kernel in (k.EXP, k.H_INVERSE, k.ERFC, k.DIGAMMA, k.SIN, k.COS, k.ATAN, *k.CALIBRATIONS)
+    for kernel in (k.EXP, k.H_INVERSE, k.ERFC, k.DIGAMMA, k.SIN, k.COS, k.ATAN, k.C_EXP, *k.MINIMISERS)
 } | {"log": k.LOG, "loggamma": k.LOG_GAMMA}
 _X, _Y = sympy.Dummy("x", real=True), sympy.Dummy("y", real=True)
 
@@ -78,6 +78,10 @@ class Case:
         self.taken: list[Fact] = []
         #: The whole numbers that stand for floors, by argument.
         self.floors: dict[Term, str] = {}
+        #: Variables that stand for expressions.
+        self.definitions: Mapping[str, sympy.Expr] = {}
+        #: Facts that hold, but that would only clutter the region.
+        self.known: set[Fact] = set()
 
     def suppose(self, *facts: Fact) -> None:
         self.region = assume(self.region, *facts)
@@ -87,7 +91,11 @@ class Case:
     def decide(self, fact: Fact) -> bool:
         """Say whether a fact holds in this case, which may make it one of two cases."""
         for answer, option in ((True, fact), (False, fact.negated())):
-            if option in self.taken or evident(option.term, self.region, option.strict):
+            if (
+                option in self.taken
+                or self.known & {option, Fact(option.term, True)}
+                or evident(option.term, self.region, option.strict)
+            ):
                 return answer
         if len(self.taken) == len(self.choices):
             self.choices.append(True)
@@ -128,7 +136,13 @@ class Case:
         """Return a term that equals `expr` wherever that is defined, in this case."""
         tick()
         if expr.is_Symbol:
-            return scope[expr] if scope else variable(expr.name)
+            if scope:
+                return scope[expr]
+            return (
+                self.read(self.definitions[expr.name])
+                if expr.name in self.definitions
+                else variable(expr.name)
+            )
         if expr.is_Rational or expr.is_Float:
             number = sympy.Rational(expr)
             return term(fmpq(number.p, number.q))

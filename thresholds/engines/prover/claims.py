@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import sympy
@@ -38,22 +38,40 @@ class Domain:
         self.names = frozenset(names)
         self.integers = frozenset(integers) & self.names
 
-    def _enter(self, case: Case) -> None:
-        for condition in simplest_first(self.conditions):
-            # Leaving a condition out only makes the region larger.
-            with suppress(Stuck):
-                case.impose(condition)
-
     @cached_property
     def regions(self) -> list[Region]:
         """Regions that together hold the domain."""
-        return [case.region for case, _ in each_case(Region({}, (), self.integers), self._enter)]
+        conditions = simplest_first(self.conditions)
+        return [
+            case.region for case, _ in each_case(Region({}, (), self.integers), partial(_enter, conditions))
+        ]
 
-    def parts(self, statement: sympy.Basic) -> list[Part]:
-        """Return goals that prove `statement` at each point of the domain where it is defined."""
+    @cached_property
+    def _definitions(self) -> tuple[dict[str, sympy.Expr], list[sympy.Basic]]:
+        """The equations that give a variable in terms of others, none in a circle; and the other conditions."""
+        given: dict[str, sympy.Expr] = {}
+        others = []
+        for condition in reversed(self.conditions):
+            if isinstance(condition, sympy.Eq) and condition.lhs.is_Symbol:
+                name, inside = condition.lhs.name, _names(condition.rhs)
+                # Each may use only those that are added after it.
+                if name not in {*given, *inside} and not inside & set(given) and name not in self.integers:
+                    given[name] = condition.rhs
+                    continue
+            others.append(condition)
+        long = {name for name, value in given.items() if value.free_symbols}
+        return given, sorted(simplest_first(reversed(others)), key=lambda c: bool(_names(c) & long))
+
+    def parts(self, statement: sympy.Basic, known: Iterable[Fact] = ()) -> list[Part]:
+        """Return goals that prove `statement` at each point of the domain where it is defined.
+
+        They may rely on `known`, facts that are shown elsewhere to hold on the whole domain.
+        """
 
         def work(case: Case) -> list[Part]:
-            self._enter(case)
+            case.definitions, conditions = self._definitions
+            _enter(conditions, case)
+            case.known = set(known)
             try:
                 facts = _sufficient(case, statement)
             except Stuck as obstacle:
@@ -61,6 +79,17 @@ class Domain:
             return [Part(Goal(fact.term, case.region, fact.strict), case) for fact in facts]
 
         return [part for _, parts in each_case(Region({}, (), self.integers), work) for part in parts]
+
+
+def _names(expr: sympy.Basic) -> set[str]:
+    return {symbol.name for symbol in expr.free_symbols}
+
+
+def _enter(conditions: Sequence[sympy.Basic], case: Case) -> None:
+    for condition in conditions:
+        # Leaving a condition out only makes the region larger.
+        with suppress(Stuck):
+            case.impose(condition)
 
 
 def _sufficient(case: Case, statement: sympy.Basic) -> list[Fact]:

@@ -44,6 +44,13 @@ def solve(fact: Fact, name: str, region: Region, equal: bool = False) -> Bound |
                 return None
             atom, by_power = atoms[0], f.coefficients(atoms[0])
             rest = by_power.pop(0, ZERO)
+            if set(by_power) == {1, 2} and evident(atom.term, region):
+                # With roots of both signs, a k^2 + b k + c has the sign of a (k - r) for k >= 0.
+                a, b = by_power[2], by_power[1]
+                if not evident(-rest * a, region, not evident(atom.term, region, True)):
+                    return None
+                width = root(b * b - 4 * a * rest, 2, region) * sign(a, region)
+                by_power, rest = {1: a}, (b - width) / 2
             if len(by_power) != 1:
                 return None
             ((degree, coefficient),) = by_power.items()
@@ -74,7 +81,8 @@ def assume(region: Region, *facts: Fact) -> Region:
                     region = _narrowed(region, name, bound)
         if region == before:
             break
-    return region
+    facts = tuple(fact for fact in region.facts if not region.enclose(fact.term).positive(fact.strict))
+    return region if facts == region.facts else Region(region.box, facts, region.integers)
 
 
 def _with(region: Region, fact: Fact) -> Region:
@@ -91,6 +99,8 @@ def _with(region: Region, fact: Fact) -> Region:
         bound = solve(Fact(f, strict), name, region)
         if bound and bound.value.rational is not None:
             return _narrowed(region, name, bound)
+        if bound:
+            f, strict = core(bound.fact(name), region)
     if evident(f, region, strict):
         return region
     facts = (*(known for known in region.facts if known.term != f), Fact(f, strict))

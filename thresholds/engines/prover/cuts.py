@@ -10,11 +10,11 @@ from flint import fmpq
 
 from thresholds.engines.prover import algebra
 from thresholds.engines.prover import kernels as k
-from thresholds.engines.prover.algebra import derivative, substitute
+from thresholds.engines.prover.algebra import substitute
 from thresholds.engines.prover.clock import Stuck
 from thresholds.engines.prover.guide import Floats, Rough, changes_sign, samples
 from thresholds.engines.prover.regions import Goal
-from thresholds.engines.prover.terms import ONE, Atom, Term, term, variable
+from thresholds.engines.prover.terms import ONE, ZERO, Atom, Term, term, variable
 
 
 def contacts(goal: Goal, name: str, slope: Term, turning: list[Term]) -> Iterator[Term]:
@@ -47,11 +47,11 @@ def contacts(goal: Goal, name: str, slope: Term, turning: list[Term]) -> Iterato
                 if substitute(slope, {Atom(name): at}, region).is_zero:
                     yield x - at
     else:
-        for g in dict.fromkeys(candidates[: len(f.variables) + 2]):
+        others = [variable(other) for other in sorted(f.variables - {name})]
+        for at in (*others, *(1 - y for y in others), ZERO, ONE, ONE / 2):
             with suppress(Stuck):
-                at = x - g / derivative(g, name)
-                if changes_sign(g, region) and substitute(f, {Atom(name): at}, region).is_zero:
-                    yield g
+                if changes_sign(x - at, region) and substitute(slope, {Atom(name): at}, region).is_zero:
+                    yield x - at
 
 
 def _brackets(floats: Floats, name: str, g: Term) -> list[tuple[float, float]]:
@@ -70,18 +70,10 @@ def _root(g: Term, name: str, low: float, high: float) -> Term:
     return term(Fraction((low + high) / 2).limit_denominator(1000))
 
 
-def cuts(goal: Goal) -> Iterator[Term]:
-    """Yield cuts that set apart an end of a range, on which the terms that matter keep their signs."""
+def cuts(goal: Goal, guides: list[Term]) -> Iterator[Term]:
+    """Yield cuts that set apart an end of a range, on which the `guides` keep their signs."""
     f, region, _ = goal
     floats = samples(region, f.variables)
-    guides = []
-    for name in sorted(f.variables):
-        with suppress(Stuck):
-            guides.append(derivative(f, name))
-    for atom in f.atoms:
-        if atom.args and atom.variables:
-            by_power = f.coefficients(atom)
-            guides += [by_power[max(by_power)], by_power[min(by_power)]]
     seen = set()
     for g in (g for g in guides if g.variables and changes_sign(g, region)):
         for name in sorted(g.variables):

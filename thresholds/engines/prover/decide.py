@@ -118,7 +118,7 @@ def prove(
     return trial.outcome if trial else Outcome("undecided", ("Time ran out while the claim was read.",))
 
 
-@dataclass
+@dataclass(eq=False)
 class _Task:
     """One statement to settle: a claim, or something that the claims need to be real."""
 
@@ -157,7 +157,12 @@ class _Trial:
     def _attend(self, task: _Task, effort: int) -> None:
         if task.parts is None and not task.obstacle:
             try:
-                task.parts = self._domain.parts(task.statement)
+                # The verdict waits for every task, so each may rely on the needs that come before it.
+                earlier = self._tasks[: min(self._tasks.index(task), len(self._needs))]
+                whole = [
+                    p.goal for t in earlier for p in t.parts or () if not p.case.taken and not p.case.floors
+                ]
+                task.parts = self._domain.parts(task.statement, [Fact(g.term, g.strict) for g in whole])
             except Stuck as obstacle:
                 task.obstacle, task.exhausted = str(obstacle), True
         if self._advance(task, 0) or effort > 5:
@@ -169,7 +174,7 @@ class _Trial:
                 task.witness = hunt, witness
                 return
         if not any(other.witness for other in self._tasks) or not task.is_claim:
-            self._advance(task, 0.25 * 3**effort)
+            self._advance(task, 0.5 * 3**effort)
 
     def _advance(self, task: _Task, seconds: float) -> bool:
         """Work on the task's open goals for about so long, and say whether it is proved."""
@@ -225,7 +230,7 @@ class _Trial:
             if len(claims) > 1:
                 yield f"For {_text(task.statement)}:"
             for part in task.parts or ():
-                yield from argument(self._search, part.goal, _case(part), int(len(claims) > 1))
+                yield from argument(self._search, part.goal, _case(part), int(len(claims) > 1), set())
 
     def _progress(self) -> Iterator[str]:
         """Say what stands in the way, and what was proved all the same."""

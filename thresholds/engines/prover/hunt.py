@@ -92,9 +92,9 @@ def _rounded(x: arb, size: arb, digits: int) -> fmpq:
     """Round to a unit that leaves `size` with so many digits."""
     if not size > 0:
         return fmpq(0)
-    exponent = math.floor(float(size.log()) / math.log(10) + 1e-9) - digits + 1
-    if abs(exponent) > _WRITABLE:
+    if not abs(size.log()) < 2 * _WRITABLE:
         raise Stuck("the value cannot be written")
+    exponent = math.floor(float(size.log()) / math.log(10) + 1e-9) - digits + 1
     unit = fmpq(10) ** exponent
     mantissa, shift = (x / unit).mid().man_exp()
     if abs(shift) > 5 * _WRITABLE:
@@ -103,15 +103,28 @@ def _rounded(x: arb, size: arb, digits: int) -> fmpq:
 
 
 class Hunt:
-    """Looks for a point of a domain at which `statement` is false, though `needs` make it defined."""
+    """Looks for a point of a domain at which `statement` is false, though `needs` make it defined.
 
-    def __init__(self, domain: Domain, statement: sympy.Basic, needs: Sequence[sympy.Basic] = ()) -> None:
-        self.domain, self.statement = domain, statement
+    `hint` gives the coordinates of a witness against a similar statement.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        statement: sympy.Basic,
+        needs: Sequence[sympy.Basic] = (),
+        hint: Sequence[float] = (),
+    ) -> None:
+        self.domain, self.statement, self._hint = domain, statement, hint
         self._needs = with_requirements([*needs, statement])
         self._needs.remove(statement)
 
     def fails_at(self, point: Point) -> bool:
-        # The statement goes first only because it rules out most points.
+        if holds(self.statement, point, quick=True):
+            return False
+        conditions = [*self.domain.conditions, *self._needs]
+        if any(holds(condition, point, quick=True) is False for condition in conditions):
+            return False
         return (
             holds(self.statement, point) is False
             and belongs(point, self.domain)
@@ -121,7 +134,7 @@ class Hunt:
     def look(self, effort: int) -> Witness | None:
         """Return a counterexample, or None. Each effort from 0 up looks in new places."""
         regions = self.domain.regions[:_MAX_REGIONS]
-        for search in (self.in_floats, self._at_zeros, self._far_away)[: 3 if effort else 1]:
+        for search in (self._in_floats, self._at_zeros, self._far_away)[: 3 if effort else 1]:
             for region in regions:
                 with suppress(Stuck):
                     if witness := search(region, effort):
@@ -154,15 +167,15 @@ class Hunt:
         scores = margins.score(self.statement)
         return np.where(allowed & np.isfinite(scores), scores, np.inf)
 
-    def in_floats(self, region: Region, effort: int, start: Sequence[float] = ()) -> Witness | None:
+    def _in_floats(self, region: Region, effort: int) -> Witness | None:
         """Sample at many scales, then descend from the points with the least margin."""
         size = len(self.domain.names | region.variables)
         rng = np.random.default_rng(effort)
         z = cloud(size, min(250 * (size + 1) * 3**effort, 30_000))
         if effort:
             z = z * rng.choice([1, 1, 1, 3, 12], z.shape[1])
-        if len(start) == size:
-            z = np.column_stack([z, start])
+        if len(self._hint) == size > 0:
+            z = np.column_stack([z, self._hint])
         scores = self._scores(region, z)
         if effort and size and not (scores < 0).any():
             z, scores = self._descend(region, z, scores, rng, 20 + 15 * effort)
@@ -175,8 +188,9 @@ class Hunt:
             if witness := self._try(region, z[:, i], (1, 2, 3, 4, 6, 9, 13, 20)):
                 return witness
         # Floats cannot see a tie, or a failure smaller than their rounding.
-        for i in [*np.argsort(scores[0])[:2], *np.argsort(scores[1])[:2]] if effort or not size else ():
-            if witness := self._try(region, z[:, i], (1, 2, 4, 17)):
+        ties = getattr(self.statement, "rel_op", None) not in ("<=", ">=")
+        for i in np.unique(np.argsort(scores)[:, : 1 + effort]) if effort or ties or not size else ():
+            if witness := self._try(region, z[:, i], (1, 2, 4, 17) if effort else (1,)):
                 return witness
         return None
 

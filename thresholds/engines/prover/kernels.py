@@ -1,6 +1,7 @@
 """The functions that terms are built from.
 
-Each is continuous on its domain, a half-line or the whole line, and smooth inside it.
+Each is continuous on its domain, a half-line or the whole line, and continuously differentiable
+inside it as often as `algebra.derivative` will differentiate it.
 """
 
 from collections.abc import Callable
@@ -12,8 +13,9 @@ import numpy as np
 from flint import arb
 
 from thresholds.engines.prover.intervals import EVERYTHING, INFINITY, NONNEGATIVE, POSITIVE, Interval
+from thresholds.special.arb import monotone
 from thresholds.special.calibration import C_G, C_Gamma, lambda_G, lambda_Gamma
-from thresholds.special.lambert import h_inverse
+from thresholds.special.lambert import h_inverse, h_tilde
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +97,34 @@ SIN = Kernel("sin", arb.sin, np.sin, Interval(arb(-1), arb(1)))
 COS = Kernel("cos", arb.cos, np.cos, Interval(arb(-1), arb(1)))
 ATAN = Kernel("atan", arb.atan, np.arctan, Interval(arb(-2), arb(2)), slope=1)
 
+
+def _c_exp(x: arb) -> tuple[arb, arb]:
+    """Enclose C_exp and its slope at an exact point; proofs/prover_bounds.py derives the slope."""
+    u = h_inverse.ball(1 + x) if x > 0 else arb(1)
+    y = (u + (arb.pi() ** 2 / 3).log()) / 2
+    return 2 * h_tilde.ball(arb(1.5), y), (1 / h_inverse.ball(y)).exp().min(arb(1.5)) * u / (u - 1)
+
+
+def _c_exp_floats(x: Any) -> tuple[Any, Any]:
+    u = h_inverse.floats_above_one(np, x)
+    y = (u + np.log(np.pi**2 / 3)) / 2
+    return 2 * h_tilde.floats(np, 1.5, y), np.minimum(np.exp(1 / h_inverse.floats(np, y)), 1.5) * u / (u - 1)
+
+
+def _of_c_exp(name: str, order: int, values: Interval, slope: int) -> Kernel:
+    def ball(x: arb) -> arb:
+        return monotone(lambda point: _c_exp(point)[order] if point >= 0 else arb.nan(), x)
+
+    return Kernel(name, ball, lambda x: _c_exp_floats(x)[order], values, slope, edge=0, edge_open=order > 0)
+
+
+C_EXP = _of_c_exp("C_exp", 0, POSITIVE, 1)
+#: It has a corner, but no derivative of it is ever taken.
+C_EXP_SLOPE = _of_c_exp("C_exp'", 1, Interval(arb(1), INFINITY, True), -1)
+
 _LAMBDA = Interval(arb(0.5), arb(1), True, True)
-#: Each calibration function, with its minimiser and the weight of ln(1 - λ) in its definition.
-CALIBRATIONS = {
-    _calibration(function, POSITIVE): (_calibration(minimiser, _LAMBDA), function.weight)
+#: The minimiser of each calibration function that is defined as a minimum.
+MINIMISERS = {
+    _calibration(function, POSITIVE): _calibration(minimiser, _LAMBDA)
     for function, minimiser in ((C_G, lambda_G), (C_Gamma, lambda_Gamma))
 }

@@ -16,19 +16,23 @@ from thresholds.engines.prover.clock import Stuck
 from thresholds.engines.prover.regions import Fact, Region
 from thresholds.engines.prover.terms import ONE, ZERO, Atom, Term, term
 
-Scale = tuple[fmpq, ...]
+Scale = tuple[int | fmpq, ...]
 
 _LEVELS = 5
 _KEPT = 8
-_ORDER = 4
 
 
 def _scale(level: int, exponent: fmpq | int = 1) -> Scale:
-    return tuple(fmpq(exponent if i == level else 0) for i in range(_LEVELS))
+    return tuple(_plain(exponent) if i == level else 0 for i in range(_LEVELS))
 
 
 def _times(a: Scale, b: Scale, power: fmpq | int = 1) -> Scale:
-    return tuple(m + n * power for m, n in zip(a, b, strict=True))
+    return tuple(_plain(m + n * power) for m, n in zip(a, b, strict=True))
+
+
+def _plain(number: int | fmpq) -> int | fmpq:
+    # An int hashes many times faster.
+    return number if isinstance(number, int) or number.q > 1 else int(number.p)
 
 
 _UNIT = _scale(0, 0)
@@ -87,12 +91,14 @@ class Limit:
     """Finds the limit of a term as `name` tends to `end` (None: infinity) from above (side 1) or below.
 
     `guards` collects what the answer assumes about the other variables, and `guess` proposes signs.
+    Each function is expanded to `order` terms, which may be too few to tell.
     """
 
     def __init__(
-        self, name: str, end: Term | None, side: int, region: Region, guess: Callable[[Term], int]
+        self, name: str, end: Term | None, side: int, region: Region, guess: Callable[[Term], int], order: int
     ) -> None:
         self._name, self._region, self._guess = name, region, guess
+        self._order = order
         self.guards: list[Fact | Term] = []
         self._exponent: Term | None = None
         start = _constant(-side, _scale(1))
@@ -149,7 +155,7 @@ class Limit:
             return _Series({}, series.error and _times(_UNIT, series.error, r))
         c, scale, small = self._leading(series, positive=r.q > 1)
         binomials = [fmpq(1)]
-        for n in range(_ORDER):
+        for n in range(self._order):
             binomials.append(binomials[-1] * (r - n) / (n + 1))
         return _taylor(small, binomials).times(
             _constant(algebra.power(c, r, self._region), _times(_UNIT, scale, r))
@@ -157,7 +163,7 @@ class Limit:
 
     def _log(self, series: _Series) -> _Series:
         c, scale, small = self._leading(series, positive=True)
-        total = _taylor(small, [fmpq(0), *(fmpq(-((-1) ** n), n) for n in range(1, _ORDER + 1))])
+        total = _taylor(small, [fmpq(0), *(fmpq(-((-1) ** n), n) for n in range(1, self._order + 1))])
         if scale[-1]:
             raise Stuck("the logarithms nest too deeply")
         if scale[0] and self._exponent:
@@ -182,7 +188,7 @@ class Limit:
             return _Series({}, scale)
         c = self._finite(series)
         coefficients = [fmpq(1)]
-        for n in range(1, _ORDER + 1):
+        for n in range(1, self._order + 1):
             coefficients.append(coefficients[-1] / n)
         rest = _taylor(series.plus(_constant(-c)), coefficients)
         return rest.times(_constant(algebra.exp(c, self._region), scale))
@@ -231,6 +237,6 @@ class Limit:
         # u = g + ln u, and w = ln g - ln w. Each is its first summand times 1 + o(1), and improves in turn.
         first, side = (series, 1) if kernel is k.H_INVERSE else (self._log(series), -1)
         value = first.plus(_Series({}, first.size))
-        for _ in range(3):
+        for _ in range(min(self._order, 3)):
             value = first.plus(self._log(value).times(_constant(side)))
         return value

@@ -30,13 +30,15 @@ def _evaluation(point: Point) -> Evaluation:
     return Evaluation(values)
 
 
-def holds(condition: sympy.Basic, point: Point) -> bool | None:
+def holds(condition: sympy.Basic, point: Point, quick: bool = False) -> bool | None:
     """Return whether a condition that is defined at `point` is true there, or None if that is unclear."""
     for bits in _PRECISIONS:
         tick()
         with precision(bits), suppress(DomainError, ZeroDivisionError):
             if (answer := _evaluation(point).truth(condition)) is not None:
                 return answer
+        if quick:
+            break
         if bits == _PRECISIONS[0] and (answer := _exactly(condition, point)) is not None:
             return answer
     return None

@@ -6,6 +6,7 @@ which premise to state.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from flint import fmpq
@@ -19,7 +20,7 @@ from thresholds.engines.prover.guide import guess
 from thresholds.engines.prover.limits import Limit
 from thresholds.engines.prover.regions import Fact, Goal, Region
 from thresholds.engines.prover.signs import evident, orientation
-from thresholds.engines.prover.terms import ONE, Atom, Term, term, variable
+from thresholds.engines.prover.terms import ONE, Atom, Term, variable
 
 #: A sentence in pieces, which `wording` joins only if the step ends up in a proof.
 Words = tuple[str | Term | Fact, ...]
@@ -36,6 +37,8 @@ class Step(NamedTuple):
     reason: Words
     premises: Sequence[Premise] = ()
     guards: Sequence[Goal] = ()
+    #: The name of the rule, where the choice of the next one depends on it.
+    rule: str = ""
 
 
 def _guarded(guards: list[Fact | Term], region: Region) -> list[Goal]:
@@ -81,7 +84,9 @@ def divide(goal: Goal, divisor: Term) -> Step:
     """f has the sign of f/a, where a > 0."""
     f, region, strict = goal
     guards = [*_introduce(goal, divisor), *_guarded([Fact(divisor, True)], region)]
-    return Step(("divide by ", Fact(divisor, True)), [Premise(Goal(f / divisor, region, strict))], guards)
+    return Step(
+        ("divide by ", Fact(divisor, True)), [Premise(Goal(f / divisor, region, strict))], guards, "divide"
+    )
 
 
 def add(goal: Goal, part: Term, strict_part: bool = False) -> Step:
@@ -116,6 +121,26 @@ def compare(goal: Goal, larger: Term, how: k.Kernel) -> Step:
     return Step((f"{what} each side of ", a, " > " if strict else " >= ", b), premises, _introduce(goal, a))
 
 
+def same_function(goal: Goal, first: Atom, second: Atom) -> Step:
+    """F(a) - F(b) has the sign of a - b, for an increasing F. What is left over must be at least zero."""
+    f, region, strict = goal
+    kernel = first.kernel
+    if (
+        not {first, second} <= set(f.atoms)
+        or kernel is None
+        or kernel is not second.kernel
+        or not kernel.slope
+    ):
+        raise Stuck("these are not two values of one monotone function")
+    weight = f.partial(first)
+    premises = [
+        Premise(Goal((first.args[0] - second.args[0]) * kernel.slope, region), ("for the arguments",)),
+        Premise(Goal(f - weight * (first.term - second.term), region, strict), ("for the rest",)),
+    ]
+    reason = (f"{first.name} is monotone, so ", Fact(first.term - second.term))
+    return Step(reason, premises, _guarded([Fact(weight)], region))
+
+
 def _restricted(goal: Goal, *facts: Fact) -> Goal:
     region = assume(goal.region, *facts)
     return Goal(goal.term if region.is_empty else substitute(goal.term, {}, region), region, goal.strict)
@@ -142,6 +167,11 @@ def contrapose(goal: Goal, fact: Fact) -> Step:
     failing = assume(Region(region.box, tuple(others), region.integers), Fact(f, strict).negated())
     reason = ("were it false, the condition ", fact, " would fail")
     return Step(reason, [Premise(Goal(-fact.term, failing, not fact.strict))])
+
+
+def vacuous(goal: Goal) -> Step:
+    """Anything holds on a region where -1 >= 0."""
+    return Step(("the conditions conflict",), [Premise(Goal(-ONE, goal.region))])
 
 
 def eliminate(goal: Goal) -> Step:
@@ -182,7 +212,7 @@ def change(goal: Goal, name: str, g: Term) -> Step:
         values[g.atoms[0]] = variable(new)
     changed = replaced(wider, name, values)
     premise = Premise(Goal(substitute(f, values, changed), changed, strict))
-    return Step((f"write {new} = ", g, f" in place of {name}"), [premise], _introduce(goal, g))
+    return Step((f"write {new} = ", g, f" in place of {name}"), [premise], _introduce(goal, g), "change")
 
 
 def generalise(goal: Goal, atom: Atom, bounds: Sequence[tuple[int, Term]] = ()) -> Step:
@@ -207,50 +237,65 @@ def generalise(goal: Goal, atom: Atom, bounds: Sequence[tuple[int, Term]] = ()) 
     return Step((f"write {new} = ", atom.term, ", and use only bounds on it"), premises, guards)
 
 
+def _known_bounds(atom: Atom, region: Region) -> tuple[Term, Term]:
+    """Return a lower and an upper bound on a special function. proofs/prover_bounds.py shows them."""
+    (g,) = atom.args
+    if atom.kernel is k.LOG_GAMMA:
+        main = (g - fmpq(1, 2)) * algebra.log(g, region) - g + algebra.log(2 * algebra.PI, region) / 2
+        return main + 1 / (12 * g) - 1 / (360 * g**3), main + 1 / (12 * g)
+    if atom.kernel is k.C_EXP_SLOPE:
+        return 1 + 3 / (g + 4 * algebra.root(g, 2, region) + 7), (1 + 1 / g) * (1 + 2 / g)
+    if atom.kernel in k.MINIMISERS.values():
+        return (g + 1) / (g + 1 + (fmpq(1, 2) if atom.name == "lambda_G" else 1)), ONE
+    raise Stuck("no bound is known")
+
+
 def cite(goal: Goal, atom: Atom) -> Step:
-    """Replace a special function by a new variable between its classical bounds."""
+    """Replace a special function by a new variable between known bounds."""
     f, region, strict = goal
     if atom not in f.all_atoms:
         raise Stuck("the term does not hold this atom")
-    new, g = _fresh(goal), atom.args[0]
-    u, wider = variable(new), enclosing(region, new, atom.term, region)
-    if atom.kernel is k.LOG_GAMMA:
-        # Stirling's series envelops ln Gamma for every g > 0.
-        main = (g - fmpq(1, 2)) * algebra.log(g, region) - g + algebra.log(2 * algebra.PI, region) / 2
-        high = main + 1 / (12 * g)
-        source, facts = "Stirling's series", [Fact(high - u, True), Fact(u - high + 1 / (360 * g**3), True)]
-    elif atom.kernel in k.CALIBRATIONS:
-        # The function is a minimum over 1/2 < lambda < 1, so any lambda there bounds it; here g >= 0.
-        weight = k.CALIBRATIONS[atom.kernel][1]
-        c = term(fmpq(weight.p, weight.q))
-        lam = ONE - c / (g + 6)
-        value = 2 * lam * (1 - algebra.log(4 * lam, region)) - c * algebra.log(1 - lam, region)
-        value += algebra.log(algebra.apply(k.ZETA, 2 * lam, region), region)
-        source, facts = "its definition as a minimum", [Fact((value + g) / lam - u)]
-    else:
-        raise Stuck("no bound is known")
-    wider = assume(wider, *facts)
+    new, (low, high) = _fresh(goal), _known_bounds(atom, region)
+    u = variable(new)
+    wider = assume(enclosing(region, new, atom.term, region), Fact(u - low), Fact(high - u))
     premise = Premise(Goal(substitute(f, {atom: u}, wider), wider, strict))
-    return Step((f"write {new} = ", atom.term, f"; by {source}, ", facts[0]), [premise])
+    return Step(
+        (f"write {new} = ", atom.term, ", which is known to lie between ", low, " and ", high), [premise]
+    )
 
 
-def least_at_ends(goal: Goal, name: str, side: int, strictly: bool = False) -> Step:
+def _regular(g: Term, name: str, whole: Region, interior: Region) -> list[Goal]:
+    """Return goals that make `g` continuous along a fibre, and differentiable but for its ends."""
+    moving = [atom for atom in g.all_atoms if name in atom.variables]
+    needs = [n for n in guards_of(g, moving) if name in (n.term if isinstance(n, Fact) else n).variables]
+    smooth = [n for n in guards_of(g, moving, interior=True) if isinstance(n, Fact)]
+    return [*_guarded(needs, whole), *_guarded([*smooth], interior)]
+
+
+def least_at_ends(
+    goal: Goal, name: str, side: int, strictly: bool = False, keep: Sequence[Fact] = ()
+) -> Step:
     """A term that rises (side 1) or falls (-1) with a variable, or is concave (0), is least at an end.
 
     If `strictly`, its slope or curvature is never zero, so that it exceeds its limit at an open end.
+    Facts that are not bounds on the variable are dropped, but for `keep`: these grow towards the end in
+    question, and so hold all the way from a point to that end.
     """
     f, region, strict = goal
     line = fibres(region, name)
     whole, interior = line.region(name), line.region(name, interior=True)
-    # Along the whole fibre the term must be continuous, and smooth but for the ends.
-    moving = [atom for atom in f.all_atoms if name in atom.variables]
-    needs = [g for g in guards_of(f, moving) if name in (g.term if isinstance(g, Fact) else g).variables]
-    smooth = [g for g in guards_of(f, moving, interior=True) if isinstance(g, Fact)]
-    guards = [*_guarded(needs, whole), *_guarded([*smooth], interior)]
+    guards = []
+    for fact in keep:
+        if not side or fact not in region.facts:
+            raise Stuck("this fact cannot be kept")
+        guards += _regular(fact.term, name, whole, interior)
+        guards.append(Goal(-derivative(fact.term, name) * side, interior))
+    whole, interior = assume(whole, *keep), assume(interior, *keep)
+    guards += _regular(f, name, whole, interior)
     slope = derivative(f, name)
     shape = Goal(slope * side if side else -derivative(slope, name), interior, strictly)
     label = "its slope" if side > 0 else "minus its slope" if side else "minus its second derivative"
-    premises = [Premise(shape, (label,))]
+    premises = [] if slope.is_zero and not strictly else [Premise(shape, (label,))]
     sides = (side,) if side else (1, -1)
     reached = any(not bound.strict for end in sides for bound in line.on(end))
     for end in sides:
@@ -258,6 +303,11 @@ def least_at_ends(goal: Goal, name: str, side: int, strictly: bool = False) -> S
             # Of several bounds on one side, each matters where it is the tightest.
             rivals = [b for b in line.on(end) if b is not bound]
             where = assume(line.base, *(Fact((bound.value - b.value) * end) for b in rivals if bound))
+            for fact in keep if bound else ():
+                with suppress(Stuck):
+                    there, _, assumed = _end(fact.term, name, end, bound, where)
+                    if there is not None and not _guarded(assumed, where):
+                        where = assume(where, Fact(there, fact.strict))
             if where.is_empty:
                 continue
             value, words, assumed = _end(f, name, end, bound, where)
@@ -265,6 +315,7 @@ def least_at_ends(goal: Goal, name: str, side: int, strictly: bool = False) -> S
             if value is not None:
                 premises.append(Premise(Goal(value, where, strict and (reached or not strictly)), words))
     verb = "rises with" if side > 0 else "falls with" if side else "is concave in"
+    verb = "does not depend on" if slope.is_zero else verb
     return Step((f"it {verb} {name}",), premises, guards)
 
 
@@ -283,6 +334,9 @@ def _end(
         except Stuck:
             if not bound.strict:
                 raise
-    limit = Limit(name, bound.value if bound else None, side, where, lambda c: guess(c, where))
-    target = bound.value if bound else "-infinity" if side > 0 else "infinity"
-    return limit.of(f), (f"as {name} -> ", target), limit.guards
+    words = (f"as {name} -> ", bound.value if bound else "-infinity" if side > 0 else "infinity")
+    for order in (1, 2, 5):
+        limit = Limit(name, bound.value if bound else None, side, where, lambda c: guess(c, where), order)
+        with suppress(Stuck):
+            return limit.of(f), words, limit.guards
+    raise Stuck("the limit was not found")

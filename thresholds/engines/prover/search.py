@@ -25,6 +25,10 @@ _PER_ROUND = 1.5
 class Node:
     goal: Goal
     cost: float
+    #: The goals on the way by which it was first reached, and itself.
+    lineage: frozenset[Goal]
+    #: The goal and step that it was first a premise of.
+    origin: tuple[Goal, Step] | None
     #: The step that proves it, once there is one.
     proof: Step | None = None
     #: The attempts that need it.
@@ -56,7 +60,7 @@ class Search:
     def prove(self, goal: Goal, seconds: float) -> bool | None:
         """Work on `goal` for about so long. Return False if nothing is left to try, and None if much is."""
         pause = remaining() - seconds
-        self._target = self._node(goal, 0)
+        self._target = self._node(goal, None)
         self._unpark()
         while self._queue and self._target.proof is None:
             if remaining() <= pause:
@@ -75,7 +79,7 @@ class Search:
 
     def _work(self, node: Node, surcharge: float, tries: Tries | None) -> None:
         if tries is None:
-            for cost, planned in plans(node.goal):
+            for cost, planned in plans(node.goal, node.origin):
                 self._push(node, cost, planned)
             return
         for attempt in tries:
@@ -84,7 +88,7 @@ class Search:
                 if step is None:
                     return self._push(node, surcharge + _PER_ROUND, tries)
                 goals = [premise.goal.trimmed() for premise in step.premises] + list(step.guards)
-                if node.goal in goals or not all(plausible(goal) for goal in goals):
+                if not node.lineage.isdisjoint(goals) or not all(plausible(goal) for goal in goals):
                     continue
             except Stuck:
                 continue
@@ -97,7 +101,7 @@ class Search:
         while pending:
             attempt = pending.pop()
             while attempt.unproved and attempt.node.proof is None:
-                child = self._node(attempt.unproved[0], attempt.cost)
+                child = self._node(attempt.unproved[0], attempt)
                 if child.proof is None:
                     if child.waiting:
                         self._unpark()
@@ -110,14 +114,19 @@ class Search:
                 attempt.node.proof = attempt.step
                 pending += attempt.node.waiting
 
-    def _node(self, goal: Goal, cost: float) -> Node:
+    def _node(self, goal: Goal, parent: Attempt | None) -> Node:
         goal = goal.trimmed()
         if goal not in self._nodes:
             try:
                 reason = evident(*goal)
             except Stuck:
                 reason = None
-            node = self._nodes[goal] = Node(goal, cost, Step((reason,)) if reason else None)
+            node = self._nodes[goal] = Node(
+                goal, 0, frozenset([goal]), None, Step((reason,)) if reason else None
+            )
+            if parent:
+                node.cost, node.origin = parent.cost, (parent.node.goal, parent.step)
+                node.lineage |= parent.node.lineage
             self._push(node, 0, None)
         return self._nodes[goal]
 

@@ -26,44 +26,82 @@ from thresholds.engines.prover.terms import ONE, ZERO, Atom, Term, term, variabl
 Tries = Iterator[Callable[[], Step | None]]
 
 
+#: Functions that stay in a derivative unless their coefficient is constant.
+_STUBBORN = {k.LOG, k.ERFC, k.ATAN, k.LOG_GAMMA, k.C_EXP, *k.MINIMISERS}
+_SPECIAL = {k.H_INVERSE, k.LAMBERT, k.C_EXP, *k.MINIMISERS}
+_CITED = {k.LOG_GAMMA, k.C_EXP_SLOPE, *k.MINIMISERS.values()}
+
+
 def difficulty(goal: Goal) -> float:
     f, region, _ = goal
-    functions = sum(1 for atom in f.all_atoms if atom.args and atom.variables)
-    return len(f.variables | region.linked) * 0.7 + functions * 0.4 + log2(1 + len(f.top)) * 0.4
+    functions = 0.0
+    for atom in (atom for atom in f.all_atoms if atom.args and atom.variables):
+        special = atom.kernel in _CITED or atom.kernel in _SPECIAL
+        functions += 1 + (atom.kernel in _CITED) + (1.0 if special else 0.2) * (atom.depth > 1)
+    stubborn = {i for i, atom in enumerate(f.atoms) if atom.variables and atom.kernel in _STUBBORN}
+    degree = max((sum(n for i, n in powers if i in stubborn) for _, powers in f.rows[0]), default=0)
+    size = functions + log2(1 + len(f.top)) + 1.5 * max(degree - 1, 0)
+    return len(f.variables | region.linked) * 0.7 + size * 0.4
 
 
-def plans(goal: Goal) -> list[tuple[float, Tries]]:
+def plans(goal: Goal, origin: tuple[Goal, Step] | None) -> list[tuple[float, Tries]]:
     """Return each kind of attempt, with its cost."""
     f, region, _ = goal
-    if any(span.is_point for span in region.box.values()) or any(
-        Fact(-fact.term) in region.facts for fact in region.facts
-    ):
+    points = any(span.is_point for span in region.box.values())
+    if points or any(Fact(-fact.term) in region.facts for fact in region.facts):
         with suppress(Stuck):
             step = rules.eliminate(goal)
             return [(0, iter([lambda: step]))]
-    unseen = region.facts and not samples(region, f.variables).size
     if not f.variables:
         return [(0, _bisect(goal)), (0, _contrapose(goal)), (2, _peel(goal))] if region.facts else []
+    if origin and origin[1].rule == "divide" and f in _isolated(origin[0]).values():
+        # The division was made for the sake of the derivative. All else is tried on the undivided term.
+        return [(-0.4, _monotone(goal)), (0.7, _concave(goal))]
     narrow = len(f.variables | region.linked) == 1
     found = [
-        (0, _factor(goal)),
         (0.1, _monotone(goal)),
-        (0.3 if narrow else 2, _bisect(goal)),
-        (1, _contact(goal)),
+        (0.2 if narrow else 2, _bisect(goal)),
+        (0.8, _contact(goal)),
         (1.2, _concave(goal)),
-        (1.3, _change(goal)),
-        (1.2 if narrow else 2.5, (partial(rules.split, goal, g) for g in cuts(goal))),
-        (0 if unseen else 2, _contrapose(goal)),
+        (2.5 if origin and origin[1].rule == "change" else 1.2, _change(goal)),
+        (0.5, _pairs(goal)),
+        (1 if narrow else 2.5, (partial(rules.split, goal, g) for g in _cuts(goal))),
+        (2, _contrapose(goal)),
         (1.5, _subtract(goal)),
-        (1.8, _separate(goal)),
-        (1, _cite(goal)),
+        (1.5, _separate(goal)),
+        (0.6, _cite(goal)),
         (2.5, _generalise(goal)),
-        (2, _peel(goal)),
+        (1.5, _peel(goal)),
         (4 if narrow else 5, _blind(goal)),
     ]
     if f.bottom.is_one():
         found += [(0.4, _isolate(goal)), (0.5, _compare(goal)), (2.5, _compare_sums(goal))]
+    # A product is better taken apart, and a region without samples is better shown to be empty.
+    delay = 1.5 * (len(f.numerator.factors[1]) > 1) + 0.5 * (len(f.bottom) > 1)
+    first = [(0.0, _factor(goal))]
+    if region.facts and not samples(region, f.variables).size:
+        delay, first = 2, [(0, iter([partial(rules.vacuous, goal)]))]
+    return first + [(cost + delay, tries) for cost, tries in found]
+
+
+def _isolated(goal: Goal) -> dict[Term, Term]:
+    """Return the quotients in which a function value stands alone, by their divisors."""
+    f, found = goal.term, {}
+    for atom in _functions(f) if f.bottom.is_one() else ():
+        if atom.kernel in _STUBBORN or atom.kernel is k.EXP:
+            by_power = f.coefficients(atom)
+            lead = by_power[min(by_power) if atom.kernel is k.EXP else max(by_power)]
+            if lead.variables and not (atom.kernel is k.EXP and _functions(lead)):
+                lead = lead * guess(lead, goal.region)
+                found[lead] = f / lead
     return found
+
+
+def _cuts(goal: Goal) -> Iterator[Term]:
+    isolated = _isolated(goal)
+    yield from cuts(
+        goal, [*(slope for g in (goal.term, *isolated.values()) for _, slope in _slopes(g)), *isolated]
+    )
 
 
 def _functions(f: Term) -> list[Atom]:
@@ -95,9 +133,15 @@ def _factor(goal: Goal) -> Tries:
 
 
 def _ends(goal: Goal, name: str, side: int) -> Tries:
-    yield partial(rules.least_at_ends, goal, name, side)
-    if goal.strict:
-        yield partial(rules.least_at_ends, goal, name, side, strictly=True)
+    region, keep = goal.region, []
+    for fact in region.facts if side else ():
+        if name in fact.term.variables and not solve(fact, name, region):
+            with suppress(Stuck):
+                line = fibres(region, name).region(name, interior=True)
+                keep += [fact] * plausible(Goal(-derivative(fact.term, name) * side, line))
+    for kept in ([], keep) if keep else ([],):
+        for strictly in (False, True) if goal.strict else (False,):
+            yield partial(rules.least_at_ends, goal, name, side, strictly, kept)
 
 
 def _slopes(f: Term) -> list[tuple[str, Term]]:
@@ -128,7 +172,7 @@ def _contact(goal: Goal) -> Tries:
     """Split where a slope changes sign, if that place has a closed form."""
     f, region, strict = goal
     seen = set()
-    for name, slope in _slopes(f):
+    for name, slope in (pair for g in (f, *_isolated(goal).values()) for pair in _slopes(g)):
         if changes_sign(slope, region):
             turning = [g for g, n in slope.factors[1] if n % 2 and changes_sign(g, region)]
             for g in itertools.chain(
@@ -159,22 +203,9 @@ def _bisect(goal: Goal) -> Tries:
 
 def _isolate(goal: Goal) -> Tries:
     """Divide by the coefficient of a function value, so that the next derivative is rid of it."""
-    f, region, _ = goal
-    for atom in _functions(f):
-        if atom.kernel and not atom.kernel.root and atom.kernel is not k.H_INVERSE:
-            by_power = f.coefficients(atom)
-            lead = by_power[max(by_power)]
-            if atom.kernel is k.EXP:
-                lead = by_power[min(by_power)]
-            if not lead.variables:
-                continue
-            lead = lead * guess(lead, region)
-            for g, _ in lead.factors[1]:
-                if not sign(g, region) and _solvable(g, region):
-                    yield partial(rules.split, goal, g, True)
-                    break
-            else:
-                yield partial(rules.divide, goal, lead)
+    for lead in _isolated(goal):
+        doubtful = [g for g, _ in lead.factors[1] if not sign(g, goal.region) and _solvable(g, goal.region)]
+        yield partial(rules.split, goal, doubtful[0], True) if doubtful else partial(rules.divide, goal, lead)
 
 
 def _sides(goal: Goal, larger: Term, how: k.Kernel) -> Tries:
@@ -253,9 +284,24 @@ def _change(goal: Goal) -> Tries:
             yield partial(steps.__getitem__, i)
 
 
+def _pairs(goal: Goal) -> Tries:
+    f = goal.term
+    for a, b in itertools.permutations(_functions(f)[:6], 2):
+        if a.kernel is b.kernel and (a.kernel is not k.LOG or a.depth > 1) and f.partial(a) == -f.partial(b):
+            yield partial(rules.same_function, goal, a, b)
+
+
 def _contrapose(goal: Goal) -> Tries:
-    for fact in reversed(goal.region.facts):
-        yield partial(rules.contrapose, goal, fact)
+    f, region, _ = goal
+    # A mere bound on one variable is seldom the condition that matters.
+    facts = [g for g in region.facts if len(g.term.variables) > 1 or not _solvable(g.term, region)]
+    steps = [
+        rules.contrapose(goal, fact) for fact in reversed(facts if f.variables else facts or region.facts)
+    ]
+    # A premise whose own region has no samples only puts the question off.
+    hopeful = [s for s in steps if samples(s.premises[0].goal.region, frozenset()).size]
+    for step in hopeful or steps[-1:]:
+        yield partial(lambda chosen: chosen, step)
 
 
 def _subtract(goal: Goal) -> Tries:
@@ -320,7 +366,7 @@ def _generalise(goal: Goal) -> Tries:
 
 def _cite(goal: Goal) -> Tries:
     for atom in reversed(goal.term.all_atoms):
-        if atom.variables and (atom.kernel is k.LOG_GAMMA or atom.kernel in k.CALIBRATIONS):
+        if atom.variables and atom.kernel in _CITED:
             yield partial(rules.cite, goal, atom)
         if atom.variables and atom.kernel is k.H_INVERSE:
             for bounds in _bounds(atom):

@@ -166,15 +166,21 @@ class Term(Keyed):
         return top, bottom
 
     def __add__(self, other: Operand) -> Term:
-        atoms, (a, b), (c, d) = _together(self, term(other))
+        other = term(other)
+        if self.is_zero or other.is_zero:
+            return other if self.is_zero else self
+        if not other.atoms and self.atoms:
+            return Term(self.atoms, self.top + self.bottom * other.rational, self.bottom)
+        atoms, (a, b), (c, d) = _together(self, other)
         if b == d:
             return quotient(atoms, a + c, b)
         return _lower_roots(quotient(atoms, _times(a, d) + _times(c, b), _times(b, d)))
 
     def __mul__(self, other: Operand) -> Term:
         other = term(other)
-        if other is ONE or self is ONE:
-            return self if other is ONE else other
+        if not self.atoms or not other.atoms:
+            scaled, c = (self, other.rational) if self.atoms else (other, self.rational)
+            return scaled if c == 1 else Term(scaled.atoms, scaled.top * c, scaled.bottom) if c else ZERO
         atoms, (a, b), (c, d) = _together(self, other)
         return _lower_roots(quotient(atoms, _times(a, c), _times(b, d)))
 

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
+from math import lcm
 
 from flint import fmpq
 
 from thresholds.basics.numbers import written
 from thresholds.engines.prover import kernels as k
-from thresholds.engines.prover.regions import Fact, Goal
+from thresholds.engines.prover.points import decimal
+from thresholds.engines.prover.regions import Balls, Fact, Goal
 from thresholds.engines.prover.rules import Words
 from thresholds.engines.prover.search import Search
-from thresholds.engines.prover.terms import ONE, Atom, Term
+from thresholds.engines.prover.terms import ONE, ZERO, Atom, Term, product
+from thresholds.special.arb import precision
 
 _LONGEST = 240
 
 
 def _number(c: fmpq) -> str:
     fraction = Fraction(int(c.p), int(c.q))
-    return str(fraction) if 1 < c.q < 10 and c.height_bits() < 40 else written(fraction)
+    return str(fraction) if 1 < c.q < 10 and c.q != 5 and c.height_bits() < 40 else written(fraction)
 
 
 def _atom(atom: Atom, power: int) -> str:
@@ -64,20 +68,37 @@ def _product(f: Term) -> str:
     return "-" * (content < 0) + _summand(abs(content), *sides)
 
 
+def _merged_logs(f: Term) -> Term:
+    """Gather whole multiples of logarithms of numbers into one, for display only."""
+    logs = [a for a in f.atoms if a.kernel is k.LOG and a.args[0].rational is not None]
+    weights = {a: w for a in logs if (w := f.partial(a).rational) is not None and abs(w) < 400}
+    if not weights:
+        return f
+    unit = fmpq(1, lcm(*(int(w.q) for w in weights.values())))
+    number = product([atom.args[0] ** int((w / unit).p) for atom, w in weights.items()] if unit.q < 7 else [])
+    if unit.q >= 7 or len(show(number)) > 12:
+        return f
+    side = 1 if number.rational > 1 else -1
+    merged = Atom("ln", k.LOG, (number**side,)).term * unit * side
+    return f - sum((atom.term * w for atom, w in weights.items()), ZERO) + merged
+
+
+@lru_cache(maxsize=2000)
 def show(f: Term) -> str:
     """Return the shortest of a few ways to write a term."""
-    if f.is_zero:
-        return "0"
+    if f.rational is not None:
+        return _number(f.rational)
+    f = _merged_logs(f)
     forms = [_sum(f)] if len(f.bottom) == 1 else []
     forms.append(_product(f))
-    if len(f.bottom) > 1:
-        # Functions with coefficients of their own read better apart: ln(x) - 1/(x + 1).
-        for atom in reversed(f.atoms):
-            by_power = f.coefficients(atom)
-            if atom.args and atom not in f.denominator.atoms and len(by_power) > 1 and 0 in by_power:
-                rest = by_power[0] / f.denominator
-                forms.append(f"{show(f - rest)} + {show(rest)}".replace("+ -", "- "))
-                break
+    # A function reads better with its whole coefficient: (1 - p)*ln(1 - p), or ln(x) - 1/(x + 1).
+    for atom in reversed(f.atoms):
+        by_power = f.coefficients(atom)
+        if atom.args and atom not in f.denominator.atoms and len(by_power) > 1 and 0 in by_power:
+            rest = by_power[0] / f.denominator
+            first, second = sorted((show(f - rest), show(rest)), key=lambda text: text[0] == "-")
+            forms.append(f"{first} - {second[1:]}" if second[0] == "-" else f"{first} + {second}")
+            break
     return min(forms, key=len)
 
 
@@ -104,21 +125,34 @@ def sentence(words: Words) -> str:
     )
 
 
-def argument(search: Search, goal: Goal, label: str = "", depth: int = 0) -> Iterator[str]:
+def _value(f: Term) -> str:
+    if f.rational is not None and f.height < 20:
+        return show(f)
+    with precision(1024):
+        return f"about {decimal(Balls({}).of(f), 3)}"
+
+
+def argument(
+    search: Search, goal: Goal, label: str, depth: int, told: set[Goal], parent: Term | None = None
+) -> Iterator[str]:
     """Yield the lines of a proof: each statement with its reason, and under it what the reason needs."""
-    step = search.proof(goal)
+    step, f = search.proof(goal), goal.term
     assert step is not None
-    f = goal.term
-    statement = f"{_short(f)} {'>' if goal.strict else '>='} 0"
+    statement, reason = f"{_short(f)} {'>' if goal.strict else '>='} 0", sentence(step.reason)
+    repeated = goal in told and step.premises
     if not step.premises and goal.region.is_empty:
         line = "there is no such point"
-    elif f.rational is not None and not step.premises and f.rational >= 0:
-        line = f"it is {statement.split()[0]}"
+    elif reason == "by its value":
+        line = f"it is {_value(f)}"
     elif f.rational is not None:
-        line = f"there is no such point: {sentence(step.reason)}"
+        line = f"there is no such point: {reason}"
+    elif repeated:
+        line = f"{statement}, as above"
+    elif f == parent:
+        line = reason if step.premises else f"it holds {reason}"
     else:
-        line = statement + (": " if step.premises else " ") + sentence(step.reason)
-    line = f"{label}, {line}" if label else line
-    yield "  " * depth + line + "."
-    for premise in step.premises:
-        yield from argument(search, premise.goal, sentence(premise.label), depth + 1)
+        line = f"{statement}: {reason}" if step.premises else f"{statement} {reason}"
+    yield "  " * depth + (f"{label}, {line}." if label else f"{line}.")
+    told.add(goal)
+    for premise in () if repeated else step.premises:
+        yield from argument(search, premise.goal, sentence(premise.label), depth + 1, told, f)
