@@ -103,7 +103,15 @@ def test_sub_gaussian_thresholds_get_the_quadratic_statistic():
 
 
 def test_constant_samples_prove_nothing():
-    assert not th.decide({"a": [0.1] * 500, "b": [0.3] * 500}).stop
+    decision = th.decide({"a": [0.1] * 500, "b": [0.3] * 500})
+    assert not decision.stop
+    assert "no variation in 'a' and 'b'" in decision.reading
+    with pytest.raises(th.DomainError, match="exponential results are positive"):
+        th.decide({"a": [0, 0], "b": [1, 3]}, family="exponential")
+
+
+def test_one_look_is_not_invited_to_continue():
+    assert "no second look" in str(th.decide(PILOTS / "doses.csv", threshold="hoeffding-fixed"))
 
 
 def test_an_unproven_threshold_is_labelled_and_drops_nothing():

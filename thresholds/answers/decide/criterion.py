@@ -104,6 +104,10 @@ class Criterion:
                 remedy = "Use a larger unit." if low <= value <= high else remedy
                 interval = f"[{max(low, -LARGEST):g}, {min(high, LARGEST):g}]"
                 raise DomainError(f"{where}: {name} results lie in {interval}; got {value:g}. {remedy}")
+        if not self.family.law.closed and min(data.means) <= low:
+            raise DomainError(
+                f"{name} results are positive, and an arm's are all 0. Record them more finely."
+            )
         if name == "bernoulli" and "value" in data.columns and not data.binary:
             raise DomainError(f"bernoulli results are 0 or 1, and these have values between. {other}")
 

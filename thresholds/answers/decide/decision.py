@@ -111,6 +111,8 @@ class Decision(Result):
                 f"If the observed means hold, it will take about {self.more_per_arm:,} more "
                 f"sample{'s' * (self.more_per_arm > 1)} of each remaining arm ({self.more_samples:,} in all)."
             )
+        elif self.sample_next is None:
+            outlook = "This threshold allows no second look, so only a new experiment can settle it."
         elif self.leader is None and not self.epsilon:
             outlook = (
                 "If they are truly equal no data will part them: "
@@ -217,6 +219,10 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
             more_per_arm = rounded_up(needed, 2)
             more_samples = more_per_arm * int((~beaten).sum())
     tied = tuple(label for label, mean in zip(labels, means, strict=True) if mean == means[leader])
+    reading = data.reading
+    if criterion.estimates_variances and not variances.all():
+        constant = listed([labels[b] for b in np.flatnonzero(variances == 0)])
+        reading += f"; no variation in {constant}, which counts as no evidence (for ratings, pass --bounds)"
     return Decision(
         stop=stop,
         leader=labels[leader] if len(tied) == 1 else None,
@@ -239,7 +245,7 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
         K=criterion.K,
         epsilon=criterion.epsilon,
         assumptions=criterion.assumptions(),
-        reading=data.reading,
+        reading=reading,
     )
 
 

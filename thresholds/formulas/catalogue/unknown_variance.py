@@ -1,13 +1,18 @@
 """Thresholds for Gaussian arms whose variances are unknown and may differ."""
 
+from functools import partial
+
 import sympy
-from sympy import Expr, Rational, exp, log, oo, pi
+from sympy import Expr, Rational, exp, oo, pi
 
 from thresholds.families.assumptions import Arms
 from thresholds.formulas.symbols import L, N_a, N_b, delta, n0
 from thresholds.formulas.threshold import Guarantee, Source, Statistic, Threshold
 from thresholds.special.lambert import h_inverse
 from thresholds.special.student import student_tail_point, variance_floor
+
+# Looking for simplifications, of which there are none, would be most of the time that this module takes.
+log = partial(sympy.log, evaluate=False)
 
 STUDENTIZED = Statistic(
     "studentized",
