@@ -81,7 +81,13 @@ def solve(code: int, arms: Any, leader: int, epsilon: float) -> float:
 
     Every rival's gap must be positive. Its `ratio` is the starting point, and is left at the solution.
     """
-    total = u = 1.0
+    total = u = 0.0
+    for i in range(arms.size):
+        # A ratio near 0 or ∞ is left by means at the end of their range, and is a poor start for others.
+        arms[i].ratio = arms[i].ratio if i != leader and 1e-9 < arms[i].ratio < 1e9 else 1.0
+        total += arms[i].ratio
+    for i in range(arms.size):
+        arms[i].share = arms[i].ratio * (1 / total)
     for _ in range(_ROUNDS):
         nearest = _fit(code, arms, leader, epsilon)
         s, largest = _secular_root(arms, leader, nearest), arms[nearest].alpha
@@ -89,16 +95,14 @@ def solve(code: int, arms: Any, leader: int, epsilon: float) -> float:
         for i in range(arms.size):
             if i != leader:
                 b = arms[i]
-                ratio = min(max(b.beta / (s + (largest - b.alpha)), 1e-140), 1e140)
-                change += abs(ratio - b.ratio)
-                total += ratio
-                b.ratio = ratio
-        if code == NORMAL or change <= 1e-12 * total:
+                b.ratio = min(max(b.beta / (s + (largest - b.alpha)), 1e-140), 1e140)
+                total += b.ratio
+        for i in range(arms.size):
+            share = arms[i].ratio * (1 / total)
+            change += abs(share - arms[i].share)
+            arms[i].share = share
+        if code == NORMAL or change <= 1e-11:
             break
-    arms[leader].ratio = 1.0
-    unit = 1 / total
-    for i in range(arms.size):
-        arms[i].share = arms[i].ratio * unit
     return total * u
 
 
@@ -187,7 +191,8 @@ def optimal_allocation(
     time, leader, shares = best
     if time == math.inf:
         raise DomainError(
-            f"means must have one best arm, or no number of samples is enough; got a tie at {values.max():g}. "
+            f"means must have one best arm, or no number of samples is enough; "
+            f"got a tie at {values.max():g}. "
             "Pass --epsilon to accept any arm within that much of the best."
         )
     return Allocation(

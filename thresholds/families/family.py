@@ -175,8 +175,8 @@ class Family:
         wrong = values[~((values >= self.law.low) & (values <= self.law.high) & np.isfinite(values))]
         if wrong.size:
             raise DomainError(
-                f"a mean of {self.name} rewards must be finite and from {self.law.low:g} to {self.law.high:g}; "
-                f"got {wrong[0]:g}. Check the family."
+                f"a mean of {self.name} rewards must be finite, from {self.law.low:g} "
+                f"to {self.law.high:g}; got {wrong[0]:g}. Check the family."
             )
         return values
 

@@ -49,6 +49,11 @@ def _deviance(x: float, y: float, gap: float) -> float:
     return x * math.log(x / y) - gap if x > 0 else y
 
 
+def _bernoulli_divergence(x: float, y: float, gap: float) -> float:
+    # 1 − y is taken from the gap wherever that is a sum, which keeps its digits as y nears 1.
+    return _deviance(x, y, gap) + _deviance(1 - x, (1 - x) + gap if gap > 0 else 1 - y, -gap)
+
+
 def _bernoulli_sum(generator: int, scratch: int, mean: float, sigma: float, n: int) -> float:
     if n == 1:
         return np.float64(random.uniform(generator) < mean)
@@ -63,7 +68,7 @@ BERNOULLI = Law(
     high=1.0,
     closed=True,
     variance=(0.0, 1.0, -1.0),
-    divergence=lambda x, y, gap: _deviance(x, y, gap) + _deviance(1 - x, 1 - y, -gap),
+    divergence=_bernoulli_divergence,
     draw=_bernoulli_sum,
     sub_gaussian_sigma=0.5,
 )
@@ -135,3 +140,9 @@ def variance(code: int, mean: float) -> float:
     """Return one reward's variance at σ = 1, for the nearest mean that the family has."""
     x = min(max(mean, LOW[code]), HIGH[code])
     return _VARIANCE[code, 0] + x * (_VARIANCE[code, 1] + x * _VARIANCE[code, 2])
+
+
+@inline
+def variance_slope(code: int, mean: float) -> float:
+    """Return the derivative of `variance`."""
+    return _VARIANCE[code, 1] + 2 * mean * _VARIANCE[code, 2]

@@ -13,7 +13,7 @@ _LIBRARY = ctypes.CDLL(_generator.__file__)
 
 
 def external(name: str, function: Any, signature: Any) -> Any:
-    """Make a ctypes `function` callable from compiled code. It is linked by name, so that code can be cached."""
+    """Make a ctypes `function` callable from compiled code. Linking by name keeps that code cacheable."""
     symbol = f"thresholds_{name}"
     binding.add_symbol(symbol, ctypes.cast(function, ctypes.c_void_p).value)
     return types.ExternalFunction(symbol, signature)
@@ -45,7 +45,7 @@ class Stream:
 
 
 def starting_words(seed: int, first: int, count: int) -> NDArray[np.uint64]:
-    """Return the generator's state for each of `count` runs. It depends on the seed and the run's number alone.
+    """Return the generator's state for each of `count` runs, from the seed and the run's number alone.
 
     Examples
     --------

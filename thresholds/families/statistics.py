@@ -5,11 +5,14 @@ Each takes a family's `code`. A weight `w` is an arm's count, divided by σ² wh
 
 import math
 
+import numpy as np
+
 from thresholds.families.compiled import inline, kernel, subroutine
-from thresholds.families.laws import HIGH, LOW, NORMAL, divergence_with_gap, variance
+from thresholds.families.laws import HIGH, LOW, NORMAL, divergence_with_gap, variance, variance_slope
 
 #: Enough for bisection alone to exhaust a float's digits.
 _ROOT_STEPS = 200
+_BELOW_HIGH = np.nextafter(HIGH, LOW)
 
 
 @kernel
@@ -19,58 +22,60 @@ def divergence(code: int, x: float, y: float) -> float:
 
 
 @subroutine
-def _leaders_share(
+def _meeting(
     code: int, w_a: float, m_a: float, w_b: float, m_b: float, gap: float, epsilon: float
-) -> float:
-    """Return how far arm a's mean comes down when the two arms close `gap` most cheaply, for ε > 0.
+) -> tuple[float, float]:
+    """Return how far a's mean comes down and b's goes up when they close `gap` most cheaply, for ε > 0.
 
-    The cost's slope changes sign once, so Newton's method is kept inside a bracket. Where the family's
-    range ends before the slope vanishes, the bracket closes on that end.
+    The cost's slope changes sign once, so Newton's method is kept inside a bracket. Both distances are
+    carried along, because either can be too small to recover from the other.
     """
+    if m_a == LOW[code]:
+        return 0.0, gap
+    if m_b == HIGH[code]:
+        return gap, 0.0
     low, high = max(0.0, m_a + epsilon - HIGH[code]), min(gap, m_a - LOW[code])
-    share = (low + high) / 2
+    unit = gap / (w_a + w_b)
+    down, up = unit * w_b, unit * w_a
     for _ in range(_ROOT_STEPS):
-        p_a = w_a / variance(code, m_a - share)
-        p_b = w_b / variance(code, m_a - share + epsilon)
-        slope = p_a * share - p_b * (gap - share)
-        if not math.isfinite(slope):
-            break
-        if slope > 0:
-            high = share
-        else:
-            low = share
-        # V is a polynomial of degree 2 at most, so a central difference is its exact derivative.
-        room = min(m_a - share - LOW[code], HIGH[code] - (m_a - share + epsilon))
-        rise_a = variance(code, m_a - share + room) - variance(code, m_a - share - room)
-        rise_b = variance(code, m_a - share + epsilon + room) - variance(code, m_a - share + epsilon - room)
-        bend = p_a * p_a / w_a * share * rise_a - p_b * p_b / w_b * (gap - share) * rise_b
-        proposal = share - slope / (p_a + p_b + bend / (2 * room))
-        if abs(proposal - share) <= 1e-9 * min(share, gap - share, room):
-            return proposal
-        share = proposal if low < proposal < high else (low + high) / 2
-        if high - low <= 4e-16 * high or high <= 1e-25 * gap:
-            break
-    return share
+        v_a, v_b = variance(code, m_a - down), variance(code, m_b + up)
+        inside = low <= down <= high and v_a > 0 and v_b > 0
+        if inside:
+            p_a, p_b = w_a / v_a, w_b / v_b
+            slope = p_a * down - p_b * up
+            low, high = (low, down) if slope > 0 else (down, high)
+            bend_a = 1 + down * variance_slope(code, m_a - down) / v_a
+            step = slope / (p_a * bend_a + p_b * (1 - up * variance_slope(code, m_b + up) / v_b))
+            down, up = down - step, up + step
+            if abs(step) <= 1e-7 * min(down, up, m_a - down - LOW[code], HIGH[code] - m_b - up):
+                return down, up
+        if not (inside and (low < down < high or 0 < up < 1e-15 * gap)):
+            down = (low + high) / 2
+            up = gap - down
+            if not low < down < high:
+                break
+    return down, up
 
 
 @inline
 def costs(
     code: int, w_a: float, m_a: float, w_b: float, m_b: float, gap: float, epsilon: float
 ) -> tuple[float, float]:
-    """Return d(m_a, λ) and d(m_b, λ + ε) at the λ where their weighted sum is least. `gap` is m_a − m_b + ε > 0."""
-    unit = gap / (w_a + w_b)
-    down, up = unit * w_b, unit * w_a
+    """Return d(m_a, λ) and d(m_b, λ + ε) where their weighted sum is least. `gap` is m_a − m_b + ε > 0."""
     if epsilon > 0 and code != NORMAL:
-        down = _leaders_share(code, w_a, m_a, w_b, m_b, gap, epsilon)
-        up = gap - down
-    raised = min(m_b + up, HIGH[code])
-    lowered = max(m_a - down, LOW[code]) if epsilon > 0 else raised
+        down, up = _meeting(code, w_a, m_a, w_b, m_b, gap, epsilon)
+    else:
+        unit = gap / (w_a + w_b)
+        down, up = unit * w_b, unit * w_a
+    # Rounding must not put the meeting point on an end of the range, where a divergence is infinite.
+    raised = min(m_b + up, _BELOW_HIGH[code])
+    lowered = max(m_a - down, LOW[code] + 1e-17 * m_a) if epsilon > 0 else raised
     return divergence_with_gap(code, m_a, lowered, down), divergence_with_gap(code, m_b, raised, -up)
 
 
 @kernel
 def evidence(code: int, w_a: float, m_a: float, w_b: float, m_b: float, epsilon: float) -> float:
-    """Return the GLR statistic for "arm a's mean exceeds arm b's less ε". It is 0 if the data say otherwise."""
+    """Return the GLR statistic for "arm a's mean exceeds arm b's less ε", or 0 if it does not."""
     gap = m_a - m_b + epsilon
     if not gap > 0:
         return 0.0

@@ -128,6 +128,7 @@ def simulate(
         gaps=gaps,
         epsilon=arms.check_epsilon(epsilon),
         delta=level,
+        record=record,
         threshold=_bound(record, level, values.size),
         rule=method,
         options=_options(method, zone=zone, explore=explore, patience=patience),
@@ -136,10 +137,10 @@ def simulate(
         first_look=whole(first_look, "first_look", 0, MAX_HORIZON),
     )
     experiment = _with_horizon(experiment, horizon)
-    looks = method.looks(experiment) * count
-    if looks > MAX_LOOKS * (1 if executor is None else 10_000):
+    looks, limit = method.looks(experiment) * count, MAX_LOOKS * (1 if executor is None else 10_000)
+    if looks > limit:
         raise DomainError(
-            f"These runs would take about {looks:.0e} looks, and the limit is {MAX_LOOKS:.0e} on one machine. "
+            f"These runs would take about {looks:.0e} looks, and the limit is {limit:.0e}. "
             "Space the looks with --growth 0.01 or --batch, or lower --horizon or --runs."
         )
     if executor is None:
@@ -195,6 +196,10 @@ def compare(
 @lru_cache(maxsize=64)
 def _bound(record: Threshold, delta: Any, arms: int) -> Threshold:
     """Return the threshold as a function of t and the counts alone."""
+    for name in sorted({"t", "N_a", "N_b", "delta", "K"} & set(record.settings)):
+        raise InputError(
+            f"{name} is set by the simulation; got {record.settings[name]}. Do not bind or --set it."
+        )
     bound = record.bind(delta=delta, K=arms)
     bound.complete({"t": 2, "N_a": 1, "N_b": 1})
     return bound
@@ -243,7 +248,7 @@ def _with_horizon(experiment: Experiment, horizon: Number | None) -> Experiment:
     # numpy draws a Poisson count as a 64-bit integer.
     if experiment.family.name == "poisson" and experiment.means.max() * last > 1e18:
         raise DomainError(
-            f"means times the horizon must be at most 1e18 for poisson arms; got {experiment.means.max() * last:g}. "
-            "Lower --horizon, or treat the arms as gaussian."
+            f"means times the horizon must be at most 1e18 for poisson arms; "
+            f"got {experiment.means.max() * last:g}. Lower --horizon, or treat the arms as gaussian."
         )
     return replace(experiment, horizon=last)

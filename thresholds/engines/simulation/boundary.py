@@ -81,11 +81,9 @@ class Boundary:
         self.threshold, self._ticks = threshold, ticks
         self.by_counts, self.by_time = threshold.uses_counts, "t" in threshold.variables
         self._terms = (_TERMS if self.by_counts else 1,) * 2 + (_TERMS if self.by_time else 1,)
-        # The catalogue's count forms are tested to be smooth, and some are slow. Others are probed densely.
-        if not self.by_counts:
-            self._probes = 4096 if threshold.guarantee is not Guarantee.NONE else 32768
-        else:
-            self._probes = 8 if threshold.guarantee is not Guarantee.NONE else 16 if self.by_time else 64
+        # The catalogue's proven thresholds are smooth, and tests hold their brackets. Others may not be.
+        smooth = threshold.guarantee is not Guarantee.NONE
+        self._probes = 8 if smooth else 8192 if not self.by_counts else 16 if self.by_time else 64
         self.links = np.zeros(_ROOTS + MAX_CELLS * _CHILDREN, np.int32)
         self.cells = np.zeros((MAX_CELLS, _COEFFICIENTS + math.prod(self._terms)))
         self.cells[0, :_COEFFICIENTS] = -math.inf, math.inf
@@ -93,12 +91,12 @@ class Boundary:
         self._lock = threading.Lock()
 
     def values(self, t: Any, n_a: Any = None, n_b: Any = None) -> Any:
-        """Return the true values. A rule's first round counts as the second for a threshold that starts there."""
+        """Return the true values. A rule's first round counts as t = 2 for a threshold that starts there."""
         given = {"N_a": n_a, "N_b": n_b} if self.by_counts else {}
         return self.threshold(t=t if self.threshold.range_of("t").holds(1) else np.maximum(t, 2.0), **given)
 
     def settle(self, slot: int, level: int, side: int, x: int, y: int, t: int) -> float:
-        """Return the true value at a point, and build the cell of this `level` round it if `slot` is given."""
+        """Return the true value at a point, and build the cell round it that belongs in `slot`, if any."""
         with self._lock:
             if slot >= 0 and self.links[slot] == 0 and self.size < MAX_CELLS:
                 self._build(self.cells[self.size], level, side, (x, y, t))
@@ -155,7 +153,7 @@ def fill_rates(run: Any, row: int) -> None:
 
 @inline
 def _place(run: Any, n_a: float, n_b: float, t: int) -> tuple[int, int, int, int, int]:
-    """Return a point's root slot, its side and its three coordinates, which are 1 where they do not matter."""
+    """Return a point's root slot, its side and its three coordinates, of which unused ones are 1."""
     slot, side, x, y = 0, 0, 1, 1
     if run.by_counts:
         side, x = int(n_a < n_b), int(min(n_a, n_b))

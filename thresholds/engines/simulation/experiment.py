@@ -8,26 +8,28 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.engines.simulation.boundary import Boundary
 from thresholds.families.family import Family
-from thresholds.families.laws import NORMAL
+from thresholds.families.laws import LOW, NORMAL
 from thresholds.families.statistics import evidence
 from thresholds.formulas.catalogue.mixture_gaussian import MIXTURE_GAUSSIAN
+from thresholds.formulas.catalogue.radii import RECORDS as RADII
 from thresholds.formulas.catalogue.unknown_variance import STUDENTIZED
 from thresholds.formulas.threshold import GLR, QUADRATIC, Guarantee, Statistic, Threshold
 
 #: Counts up to this are exact as floats, and numpy's samplers are accurate.
 MAX_HORIZON = 10**15
 
+_SEARCH_STEPS = 300
 _boundary = lru_cache(maxsize=16)(Boundary)
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """The arms, the rule, the threshold with δ and K in it, and the times of the looks."""
+    """The arms, the rule, the threshold, and the times of the looks."""
 
     family: Family
     means: NDArray[np.float64]
@@ -35,6 +37,8 @@ class Experiment:
     gaps: NDArray[np.float64]
     epsilon: float
     delta: Fraction
+    #: The threshold as the user named it, and the same as a function of t and the counts alone.
+    record: Threshold
     threshold: Threshold
     rule: "Rule"
     #: The values given to the rule's `options`.
@@ -88,7 +92,7 @@ class Experiment:
 
     @property
     def ticks(self) -> int:
-        """The boundary's integer coordinates per unit of count: as fine as they can be if counts are scaled."""
+        """The boundary's whole coordinates per unit of count: as many as fit, if counts are scaled."""
         largest = float(self.count_scales.max())
         if largest == 1:
             return 1
@@ -104,36 +108,27 @@ class Experiment:
         """The threshold as data. Experiments with the same threshold share it."""
         return _boundary(self.threshold, self.ticks)
 
-    def rounds_to_separate(self, gaps: NDArray[np.float64], least_level: float = 0) -> float:
-        """Return the samples an arm at which the expected statistic passes the threshold, or ∞ if it never does.
+    def rounds_to_separate(self, gaps: ArrayLike, epsilon: float = 0.0, least_level: float = 0.0) -> float:
+        """Return the samples an arm at which the expected statistic passes the threshold, or ∞ if none do.
 
-        The best arm is compared with every other as if it trailed by its entry of `gaps`, unless that is 0.
+        The best arm is compared with the others as if they trailed by `gaps`.
         """
-        best, precisions, law = int(self.gaps.argmin()), self.precisions, self.family.law
+        best, precisions = int(self.gaps.argmin()), self.precisions
         top = 0.0 if self.geometry == NORMAL else float(self.means[best])
-        bottom = -math.inf if self.geometry == NORMAL else law.low
-        rivals = {pair for i, pair in enumerate(zip(gaps, precisions, strict=True)) if i != best and pair[0]}
-        rate = min(
-            (
-                evidence(self.geometry, precisions[best], top, weight, max(top - gap, bottom), 0.0)
-                or gap**2 / (4 * self.family.variance(min(top + gap / 2, (top + law.high) / 2)) or gap)
-                for gap, weight in rivals
-            ),
-            default=0.0,
-        )
+        others = np.maximum(top - np.broadcast_to(gaps, self.arms), LOW[self.geometry])
+        rivals = set(zip(np.delete(precisions, best), np.delete(others, best), strict=True))
+        rate = min(evidence(self.geometry, precisions[best], top, *rival, epsilon) for rival in rivals)
         values, n = _boundary(self.threshold, 1).values, 1.0
-        # Each step moves to the size that the threshold here calls for, so the first crossing is not passed.
-        for _ in range(200):
-            if not 0 < rate * n <= rate * MAX_HORIZON * 1e6:
-                break
+        for _ in range(_SEARCH_STEPS if rate > 0 else 0):
             try:
                 level = max(values(self.rule.clock(n, self.arms), n, n), least_level)
             except DomainError:
                 level = math.inf
             if n * rate >= level:
                 return n
-            n = 2 * n if level == math.inf else min(float(math.ceil(min(level / rate, 1e30))), 2 * n)
-        return math.inf if rate == 0 or n * rate > 1e6 else n
+            # Move to the size that the threshold here calls for, so as not to leap over the first crossing.
+            n = float(math.ceil(min(level / rate, 2 * n)))
+        return math.inf
 
 
 class Rule:
@@ -165,7 +160,8 @@ class Rule:
         """Refuse arms or a threshold that this rule cannot work with."""
         if self.statistic == QUADRATIC and family.sub_gaussian_sigma is None:
             raise DomainError(
-                f"rule {self.name} needs sub-Gaussian arms; got {family.name} ones. Use elimination or kl-lucb."
+                f"rule {self.name} needs sub-Gaussian arms; got {family.name} ones. "
+                "Use elimination or kl-lucb."
             )
         if self.rates and threshold.uses_counts:
             raise InputError(
@@ -173,9 +169,7 @@ class Rule:
                 "Leave --threshold out to use the rule's own."
             )
         if not self.rates and threshold.statistic not in (GLR, QUADRATIC, STUDENTIZED):
-            remedy = (
-                "Name its rule with --rule" if threshold.clock.startswith("t counts r") else "Pick another"
-            )
+            remedy = "Name its own rule with --rule" if threshold in RADII else "Pick another"
             raise InputError(
                 f"{threshold.id} is not compared with a statistic that rule {self.name} computes. "
                 f"{remedy}, or leave --threshold out."
@@ -196,9 +190,7 @@ class Rule:
 
     def typical_samples(self, experiment: Experiment) -> float:
         """Return about how long a run would take with no horizon. It is ∞ if most runs would never stop."""
-        if experiment.least_gap + experiment.epsilon == 0:
-            return math.inf
-        rounds = experiment.rounds_to_separate(experiment.gaps + experiment.epsilon, least_level=5)
+        rounds = experiment.rounds_to_separate(experiment.gaps, experiment.epsilon, least_level=5)
         return self.slowness * experiment.arms * rounds
 
     def default_horizon(self, experiment: Experiment) -> float:
@@ -218,14 +210,8 @@ class Rule:
     def caveat(self, experiment: Experiment) -> str | None:
         """Return why the error is not proved to be at most δ, or None if it is."""
         threshold = experiment.threshold
-        if {"t", "N_a", "N_b"} & set(threshold.settings):
-            return (
-                "the threshold's time or counts are held fixed"
-                if threshold.guarantee is not Guarantee.NONE
-                else UNPROVEN
-            )
         if threshold.guarantee is Guarantee.NONE:
-            return UNPROVEN
+            return "the threshold is not proved"
         if self.rates:
             own = threshold.id in (rate.id for rate in self.rates)
             return None if own else f"{threshold.id} is not proved as the rate of rule {self.name}"
@@ -235,6 +221,3 @@ class Rule:
         ):
             return None
         return f"{threshold.id} allows one look, at counts fixed in advance, and this experiment takes more"
-
-
-UNPROVEN = "the threshold is not proved"

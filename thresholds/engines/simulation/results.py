@@ -15,6 +15,7 @@ from thresholds.basics.numbers import Number, exact, written
 from thresholds.basics.results import Result
 from thresholds.engines.simulation.experiment import Experiment
 from thresholds.engines.simulation.state import UNFINISHED
+from thresholds.formulas.threshold import Threshold
 
 QUANTILES = ("0.5", "0.8", "0.9", "0.95")
 #: The coverage of the intervals in a result.
@@ -84,7 +85,7 @@ class Simulation(Result):
     options: dict[str, float]
     #: The threshold's id or formula, and its record.
     threshold: str
-    provenance: dict[str, Any]
+    provenance: Threshold
     #: Whether the error of this experiment is proved to be at most δ, and if not, why.
     guaranteed: bool
     caveat: str | None
@@ -137,7 +138,7 @@ class Simulation(Result):
             rule=experiment.rule.name,
             options=dict(experiment.options),
             threshold=experiment.threshold.id,
-            provenance=experiment.threshold.to_dict(),
+            provenance=experiment.record,
             guaranteed=caveat is None,
             caveat=caveat,
             horizon=experiment.horizon,
@@ -169,7 +170,7 @@ class Simulation(Result):
         return _quantile(np.sort(self.samples), _share(q, "q"))
 
     def quantile_interval(self, q: Number, level: Number = LEVEL) -> tuple[float, float]:
-        """Return an interval for the true `q` quantile, from order statistics, with coverage at least `level`.
+        """Return two order statistics that hold the true `q` quantile with probability `level` or more.
 
         Each end misses with probability at most (1 − level)/2, so `level=0.9` gives a 95% upper bound.
         """
@@ -188,12 +189,9 @@ class Simulation(Result):
                 f"{self.mean_samples:,.0f} samples is a lower bound."
             )
         else:
-            spread = (
-                ""
-                if self.mean_samples_se is None
-                else f" ± {self.mean_samples_se:,.{int(self.mean_samples_se < 10)}f}"
-            )
-            took = f"A run took {self.mean_samples:,.{int(self.mean_samples < 1000)}f}{spread} samples on average."
+            places, error = int(self.mean_samples < 1000), self.mean_samples_se
+            spread = f" ± {error:,.{places}f}" if error else ""
+            took = f"A run took {self.mean_samples:,.{places}f}{spread} samples on average."
         promise = (
             f"No guarantee: {self.caveat}."
             if self.caveat

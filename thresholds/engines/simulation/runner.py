@@ -179,7 +179,7 @@ def on_executor(
 
 @contextmanager
 def connected(executor: Any, jobs: int) -> Iterator[tuple[Executor, int]]:
-    """Yield an executor and its number of workers, given one, a dask client, or a dask scheduler's address."""
+    """Yield an executor and its number of workers, given one, a dask client or a scheduler's address."""
     if isinstance(executor, Executor):
         yield executor, jobs
     elif hasattr(executor, "get_executor"):
@@ -189,8 +189,8 @@ def connected(executor: Any, jobs: int) -> Iterator[tuple[Executor, int]]:
             yield pair
     else:
         raise InputError(
-            f"executor must be a concurrent.futures.Executor, a dask Client or an address; got {quoted(executor)}. "
-            "Leave it out to use this machine's cores."
+            f"executor must be a concurrent.futures.Executor, a dask Client or an address; "
+            f"got {quoted(executor)}. Leave it out to use this machine's cores."
         )
 
 
@@ -203,7 +203,8 @@ def _client(address: str) -> Any:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"No dask scheduler answered at {quoted(address)}. Start one, and pass it like tcp://127.0.0.1:8786."
+            f"No dask scheduler answered at {quoted(address)}. "
+            "Start one, and pass it like tcp://127.0.0.1:8786."
         ) from error
     try:
         client.wait_for_workers(1, timeout=_CONNECT_SECONDS)

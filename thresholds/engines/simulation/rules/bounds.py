@@ -26,11 +26,11 @@ def _highest(code: int, arms: Any, rate: float, skipped: int, favourite: int) ->
     arms[top].score = best
     for i in range(arms.size):
         b = arms[i]
-        if i == skipped or i == first:
+        if (i == skipped) | (i == first):
             continue
-        if code != NORMAL and b.mean < best < HIGH[code]:
-            if b.weight * divergence(code, b.mean, best) > rate * (1 + 1e-9):
-                continue
+        worth_screening = code != NORMAL and b.mean < best < HIGH[code]
+        if worth_screening and b.weight * divergence(code, b.mean, best) > rate * (1 + 1e-9):
+            continue
         b.score = upper_bound(code, b.mean, rate / b.weight, b.score)
         twin = b.count == arms[top].count and b.mean == arms[top].mean and b.weight == arms[top].weight
         if i < top if twin else b.score > best or (b.score == best and b.count < arms[top].count):

@@ -33,7 +33,7 @@ def _hostile(run: Any, arms: Any, table: Table, books: Books) -> None:
             arm = arms[i]
             while lucky < 0 and arm.shortfall > run.epsilon and arm.count < patience and run.horizon > 0:
                 pull(run, arm, np.int64(1))
-                # The size of the lead is tested first, as its sign is a branch that the processor cannot guess.
+                # The lead's size is tested first: its sign is a branch that the processor cannot guess.
                 if may_beat(run, table, arm, best, run.epsilon, horizon) and arm.mean > best.mean:
                     lucky = i if beats(run, table, arm, best, run.epsilon, horizon, _SPARE) else -1
         others = arms.size - (lucky >= 0)
@@ -63,7 +63,8 @@ class Hostile(Planned):
         patience = experiment.options.get("patience", min(1000, math.ceil(share / 50)))
         if patience > share:
             raise DomainError(
-                f"patience must be at most a K-th of the horizon, {share}; got {patience:.0f}. Raise --horizon."
+                f"patience must be at most a K-th of the horizon, {share}; got {patience:.0f}. "
+                "Raise --horizon."
             )
         return patience
 

@@ -27,7 +27,8 @@ class Planned(Rule):
     def looks(self, experiment: Experiment) -> float:
         if experiment.batch > 1 or experiment.growth or experiment.first_look:
             raise InputError(
-                f"rule {self.name} sets the times of its own looks. Leave out --batch, --growth and --first-look."
+                f"rule {self.name} sets the times of its own looks. "
+                "Leave out --batch, --growth and --first-look."
             )
         return 1
 
@@ -99,12 +100,10 @@ class ExploreThenCommit(Planned):
         return family.default_threshold if family.sub_gaussian_sigma is None else HOEFFDING_FIXED.id
 
     def typical_samples(self, experiment: Experiment) -> float:
-        """Return the length of the exploration: until the statistic expected at the zone passes the threshold."""
+        """Return the samples explored: until the statistic expected at the zone passes the threshold."""
         if "explore" in experiment.options:
             return experiment.options["explore"]
-        return experiment.arms * experiment.rounds_to_separate(
-            0 * experiment.gaps + indifference_zone(experiment)
-        )
+        return experiment.arms * experiment.rounds_to_separate(indifference_zone(experiment))
 
     def opening(self, experiment: Experiment) -> int:
         samples = self.typical_samples(experiment)
@@ -127,5 +126,5 @@ class ExploreThenCommit(Planned):
             return "the rule commits without a test, and the arms are not sub-Gaussian"
         gap, rounds = wrong.min(initial=math.inf), self.opening(experiment) // experiment.arms
         if rounds * (gap / (2 * sigma)) ** 2 < ln((experiment.arms - 1) / experiment.delta):
-            return "the rule commits without a test, after fewer samples than Hoeffding's bound asks for these gaps"
+            return "the rule commits without a test, sooner than Hoeffding's bound allows for these gaps"
         return None

@@ -1,7 +1,7 @@
 """Rules that sample the surviving arms in rounds, and drop those that fall behind.
 
-An arm is dropped only by the ε = 0 statistic, and the threshold keeps the original K. Drops by the ε statistic
-could chain and lose every good arm, so that one serves only to stop, against the survivors.
+An arm is dropped only by the ε = 0 statistic, and the threshold keeps the original K. Drops by the ε
+statistic could chain and lose every good arm, so it serves only to stop, against the survivors.
 """
 
 import math
@@ -129,7 +129,7 @@ class DirectElimination(Elimination):
         counts = 2 ** (np.arange(51 * _STEPS_AN_OCTAVE) / _STEPS_AN_OCTAVE)
         level, planned = ln((experiment.arms - 1) / experiment.delta), real(size or 0, "n0")
         k = np.sqrt(2 * compile_floats(guess, ("N_a", "L", "n0"))(counts, np.array(level), np.array(planned)))
-        # The proof's k falls and then rises with the count, and a larger k is safe: take each step's larger end.
+        # The proof's k falls and then rises with the count. A larger k is safe: take a step's larger end.
         return [_DIRECT, False, math.log(experiment.arms - 1) / k.min(), *np.maximum(k[:-1], k[1:])]
 
 
@@ -170,7 +170,7 @@ class Paulson(SuccessiveElimination):
 
     def typical_samples(self, experiment: Experiment) -> float:
         zone = indifference_zone(experiment)
-        return experiment.arms * experiment.rounds_to_separate(experiment.gaps * 0 + zone, least_level=5)
+        return experiment.arms * experiment.rounds_to_separate(zone, least_level=5)
 
     def caveat(self, experiment: Experiment) -> str | None:
         if experiment.least_gap < indifference_zone(experiment):

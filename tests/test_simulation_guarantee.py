@@ -1,0 +1,153 @@
+"""Every proven threshold errs at most δ under every rule, and the same check rejects one that is too low."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import bdtrc
+
+import thresholds as th
+from thresholds.engines.simulation import compare
+from thresholds.engines.simulation.rules import RULES
+from thresholds.families.family import get_family
+from thresholds.families.laws import LAWS
+
+FAMILIES = [law.name for law in LAWS]
+PROVEN = [record for record in th.catalogue() if record.guarantee is th.Guarantee.ANY_SAMPLING_RULE]
+#: A sound threshold fails one check with at most this probability, so a few thousand checks are safe.
+FALSE_ALARM = 1e-7
+RUNS = 300
+
+
+def fits(record, rule, family):
+    try:
+        rule.check(get_family(family), record)
+        record.require(get_family(family).satisfies, family)
+    except th.InputError:
+        return False
+    return True
+
+
+@st.composite
+def instances(draw, family):
+    """Draw δ and means, with near ties above all: that is where errors are most likely."""
+    best = draw(st.sampled_from([0.5, 0.1, 0.9] if family == "bernoulli" else [1.0, 0.2, 6.0]))
+    lags = draw(st.lists(st.sampled_from([1e-7, 1e-6, 1e-3, 1e-2, 0.2, 0]), min_size=0, max_size=6))
+    epsilon = draw(st.sampled_from([0, 0, best / 10]))
+    means = [best, *(best * (1 - lag) - epsilon for lag in [1e-7, *lags])]
+    return {
+        "family": family,
+        "means": draw(st.permutations(means)),
+        "epsilon": epsilon,
+        "delta": draw(st.sampled_from([0.3, 0.1, 0.5, 0.02])),
+        "rng": draw(st.integers(0, 1000)),
+    }
+
+
+def errs_at_most_delta(result):
+    """Return False if this many errors would be a miracle at an error rate of δ."""
+    return result.errors == 0 or bdtrc(result.errors - 1, result.runs, float(result.delta)) > FALSE_ALARM
+
+
+def play(instance, rule, threshold, runs=RUNS, **options):
+    arms = len(instance["means"])
+    if rule == "hostile":
+        options |= {"horizon": 10**5 * arms, "patience": 100}
+    elif rule == "action-elimination":
+        options |= {"horizon": 10**9}
+    elif rule != "explore-then-commit":
+        # Every early sample is a look. The later looks spread out, to reach a long horizon cheaply.
+        options |= {"horizon": 2000 * arms, "growth": 0.1}
+    return th.simulate(rule=rule, threshold=threshold, runs=runs, jobs=1, **instance, **options)
+
+
+def test_every_threshold_for_any_rule_is_checked_below_or_is_for_another_problem():
+    unchecked = [r.id for r in PROVEN if not any(fits(r, RULES["uniform"], family) for family in FAMILIES)]
+    assert unchecked == ["kaufmann-koolen-rank"]
+
+
+@pytest.mark.parametrize(
+    ("record", "family"),
+    [(r, family) for r in PROVEN for family in FAMILIES if fits(r, RULES["uniform"], family)],
+    ids=lambda value: getattr(value, "id", value),
+)
+@settings(max_examples=3)
+@given(data=st.data())
+def test_a_threshold_for_any_rule_errs_at_most_delta_under_each(record, family, data):
+    instance = data.draw(instances(family))
+    for rule in RULES.values():
+        if not rule.rates and rule.name != "explore-then-commit" and fits(record, rule, family):
+            result = play(instance, rule.name, record, runs=40 if "track" in rule.name else RUNS)
+            assert result.guaranteed
+            assert errs_at_most_delta(result), result
+
+
+@pytest.mark.parametrize(
+    ("rule", "family"),
+    [
+        (rule.name, family)
+        for rule in RULES.values()
+        for family in FAMILIES
+        if fits(th.get(rule.default_threshold(get_family(family))), rule, family)
+    ],
+)
+@settings(max_examples=6)
+@given(data=st.data())
+def test_every_rule_keeps_the_promise_of_its_default_threshold(rule, family, data):
+    instance = data.draw(instances(family))
+    if rule in ("paulson", "explore-then-commit"):
+        # These promise nothing on near ties. Their hardest case has every rival at the edge of the zone.
+        best = max(instance["means"])
+        instance |= {"means": [best] + [0.8 * best] * (len(instance["means"]) - 1), "epsilon": 0}
+    result = play(instance, rule, None)
+    assert result.guaranteed or (rule == "explore-then-commit" and family in ("poisson", "exponential"))
+    assert errs_at_most_delta(result), result
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("rule", ["uniform", "track-and-stop", "top-two", "elimination", "ucb"])
+def test_the_check_rejects_a_fixed_sample_threshold_under_peeking(rule, family):
+    instance = {"family": family, "means": [0.5, 0.4999999], "delta": 0.1, "rng": 1}
+    result = play(instance, rule, "log((K-1)/delta)", runs=1000)
+    assert not result.guaranteed
+    assert not errs_at_most_delta(result)
+
+
+@pytest.mark.parametrize("rule", ["lucb", "kl-lucb", "successive-elimination", "action-elimination"])
+def test_the_check_rejects_a_rate_that_is_too_low(rule):
+    result = play({"family": "bernoulli", "means": [0.5, 0.4999999], "delta": 0.1, "rng": 1}, rule, "1/4")
+    assert not result.guaranteed
+    assert not errs_at_most_delta(result)
+
+
+def test_the_hostile_rule_breaks_the_heuristic_at_thirty_arms_but_not_the_mixture():
+    options = {"family": "gaussian", "rule": "hostile", "runs": 2000, "rng": 1}
+    heuristic, mixture = compare([1e-6] + [0] * 29, ["heuristic", "mixture-gaussian"], **options).results
+    assert heuristic.error_interval[0] < 0.13 < heuristic.error_interval[1]
+    assert not errs_at_most_delta(heuristic)
+    assert mixture.error_interval[1] < 0.05
+
+
+@pytest.mark.parametrize("threshold", ["mixture-gaussian", "mixture-general", "mixture-student"])
+@pytest.mark.parametrize("rule", ["top-two", "elimination", "hostile"])
+def test_unequal_sigmas_keep_the_guarantee(threshold, rule):
+    instance = {"family": "gaussian", "means": [1e-7, 0, 0], "sigma": [1, 0.05, 4], "delta": 0.2, "rng": 2}
+    result = play(instance, rule, threshold, runs=1000)
+    assert result.guaranteed
+    assert errs_at_most_delta(result)
+
+
+@pytest.mark.parametrize("threshold", ["heuristic", "gk-counts", "mixture-bernoulli", "hoeffding-fixed"])
+def test_simulation_agrees_with_the_exact_error_of_alternating_arms(threshold):
+    setting = {"means": [0.53, 0.5], "delta": 0.3, "horizon": 200, "rule": "uniform"}
+    exact = th.worst_case(threshold, **setting).error
+    result = th.simulate(threshold=threshold, runs=100_000, rng=3, **setting)
+    assert abs(result.error_rate - exact) < 4 * np.sqrt(exact * (1 - exact) / result.runs)
+
+
+def test_simulation_agrees_with_the_crossing_probability_of_a_gaussian_walk():
+    exact = th.crossing_probability("heuristic", delta=0.1, K=2, looks=300, paired=True, sides=2).probability
+    options = {"delta": 0.1, "horizon": 600, "batch": 2, "runs": 40_000, "rng": 4}
+    result = th.simulate([0, 0], family="gaussian", threshold="heuristic", **options)
+    assert result.errors == 0
+    assert abs(1 - result.unfinished / result.runs - exact) < 4 * np.sqrt(exact * (1 - exact) / result.runs)
