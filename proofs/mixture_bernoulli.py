@@ -14,9 +14,9 @@ Let the rewards lie in [0, 1], let Z be the statistic with the Bernoulli diverge
 ρ ≥ 50 (`reach`) and ν ≥ 1 (`tail`) before the data. With n = N_a + N_b and L = ln((K − 1)/δ) > 0, put
 
     I = n²/(4 N_a N_b) ≥ 1,      k = L + 4 + ln I,      Y = (k I − ½)/(k − 1),
-    r = sqrt(9 n I/(2L + 2))/ρ,  W = 0.542 ln(1 + ρ) + 0.042 ν + 0.933,
+    r = sqrt(9 n I/(2L + 2))/ρ,  W = 0.605 ln(1 + ρ) + 0.105 ν + 1.02,
 
-    S(Y, r) = Y^(−3/2) e^(−r) + Y^(−1/4) v(r)/40,      v(r) = (1 + ln(1 + r)/ν)^(−2),
+    S(Y, r) = Y^(−3/2) e^(−r) + Y^(−1/4) v(r)/16,      v(r) = (1 + ln(1 + r)/ν)^(−2),
 
     c = (1 + 1/k) (L − 1 + ln((k − 0.3) W/S(Y, r))).
 
@@ -43,7 +43,7 @@ Proof
 
    Let M = ∫ e^Λ f dt. With U = t_a + t_b + w and x = U/w ≥ 1, the prior's density is
 
-       f = [ B e^(−x/ρ) + (4 t_a t_b/U²)^(−1/4) v(x/ρ)/40 ] / (π W U sqrt(t_a t_b)),
+       f = [ B e^(−x/ρ) + (4 t_a t_b/U²)^(−1/4) v(x/ρ)/16 ] / (π W U sqrt(t_a t_b)),
        B = 1 − (|t_a − t_b| − w)₊²/U².
 
    Here the π without an index is 3.14.... The density depends on ε, ρ and ν only.
@@ -61,10 +61,10 @@ Proof
      ln 4 to ∫ v dx/x. Split 1/x = 1/(x + ρ) + ρ/(x (x + ρ)): the two parts give at most ν and ln(1 + ρ).
      [check_mass_of_the_unmatched_part]
 
-   The sum of the two, the second divided by 40, is at most W. [check_total_mass]
+   The sum of the two, the second divided by 16, is at most W. [check_total_mass]
 
-4. c ≥ L + 2. For this it is enough that ln((k − 0.3) W/S) ≥ 3 − 2/(k + 1). Now W ≥ 3.1,
-   S ≤ ((k − 1)/(k − ½))^(3/2) + 1/40 and k ≥ 4. Ball arithmetic settles k ≤ 7, and S ≤ 41/40 the rest.
+4. c ≥ L + 2. For this it is enough that ln((k − 0.3) W/S) ≥ 3 − 2/(k + 1). Now W ≥ 3.5,
+   S ≤ ((k − 1)/(k − ½))^(3/2) + 1/16 and k ≥ 4. Ball arithmetic settles k ≤ 7, and S ≤ 17/16 the rest.
    [check_least_value]
 
 5. The least favourable means. Suppose from now on that Z > c, and until step 10 that m_a, m_b > 0. The
@@ -134,10 +134,10 @@ t_a, t_b, tau_a, tau_b = sympy.symbols("t_a t_b tau_a tau_b", positive=True)
 
 n = N_a + N_b
 IMBALANCE = n**2 / (4 * N_a * N_b)
-SHARE = Rational(1, 40)
+SHARE = Rational(1, 16)
 TAIL = 1 / (1 + log(1 + r) / nu) ** 2
 S = exp(-r) / Y ** Rational(3, 2) + SHARE * TAIL / Y ** Rational(1, 4)
-W = Rational("0.542") * log(1 + rho) + Rational("0.042") * nu + Rational("0.933")
+W = Rational("0.605") * log(1 + rho) + Rational("0.105") * nu + Rational("1.02")
 C = (1 + 1 / k) * (L - 1 + log((k - Rational(3, 10)) * W / S))
 
 
@@ -196,12 +196,12 @@ def check_total_mass():
 def check_least_value():
     y = sympy.Symbol("y")
     assert sympy.cancel((1 + 1 / k) * (L - 1 + y) - L - 2 - (1 + 1 / k) * (y - 3 + (L + 2) / (k + 1))) == 0
-    mass = arb("3.1")
-    assert W.subs({rho: 50, nu: 1}) > Rational("3.1")
+    mass = arb("3.5")
+    assert W.subs({rho: 50, nu: 1}) > Rational("3.5")
     for size in pieces("4", "7", 300):
-        most = (1 - 1 / (2 * size - 1)) ** 1.5 + arb(1) / 40
+        most = (1 - 1 / (2 * size - 1)) ** 1.5 + arb(1) / 16
         assert ((size - arb("0.3")) * mass / most).log() > 3 - 2 / (size + 1)
-    assert (arb("6.7") * mass * 40 / 41).log() > 3
+    assert (arb("6.7") * mass * 16 / 17).log() > 3
 
 
 def check_convexity():

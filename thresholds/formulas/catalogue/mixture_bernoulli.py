@@ -24,8 +24,8 @@ def mixture(reach: Expr, tail: int) -> Expr:
     spread = (k * imbalance - Rational(1, 2)) / (k - 1)
     r = sqrt(N_a + N_b) * sqrt(9 * imbalance / (2 * L + 2)) / reach
     matched = exp(-r) / spread ** Rational(3, 2)
-    unmatched = 1 / (40 * spread ** Rational(1, 4) * (1 + log(1 + r) / tail) ** 2)
-    mass = (542 * log(1 + reach) + 42 * tail + 933) / 1000
+    unmatched = 1 / (16 * spread ** Rational(1, 4) * (1 + log(1 + r) / tail) ** 2)
+    mass = (605 * log(1 + reach) + 105 * tail + 1020) / 1000
     return (1 + 1 / k) * (L - 1 + log((k - Rational(3, 10)) * mass / (matched + unmatched)))
 
 
