@@ -133,6 +133,7 @@ log(2t(K − 1) ▶δ) ⇒ fraction bar
 ▶\lg t ⇒ base
 ▶log(2, t) ⇒ base
 t▶//2 ⇒ Python
+▶max(Phi_inverse(Phi(0.5)), 2) ⇒ cannot be worked out
 2 x ▶10^3 ⇒ no operator
 2\mathrm{e}▶{-3} ⇒ braces
 1 + np.sqrt(▶e) ⇒ variable

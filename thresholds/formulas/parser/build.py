@@ -152,6 +152,15 @@ class Builder:
 
     def build(self, node: Node) -> sympy.Expr:
         """Return the expression for `node`."""
+        try:
+            return self._build(node)
+        except (ArithmeticError, TypeError, ValueError):
+            # sympy gives up in these ways on the sign or the rounding of an extreme constant.
+            raise Unreadable(
+                f"{_excerpt(node)} cannot be worked out; simplify its constants", node.at
+            ) from None
+
+    def _build(self, node: Node) -> sympy.Expr:
         if node.kind == "number":
             return _number(node)
         if node.kind == "name":

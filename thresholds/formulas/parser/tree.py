@@ -95,6 +95,7 @@ def written(node: Node) -> str:
         return "/" + _within(node.args[0], "sum", "negative", "product")
     if node.kind == "power":
         base, exponent = (_within(arg, "sum", "negative", "product", "power") for arg in node.args)
+        exponent = "(1)" if exponent == "1" else exponent  # t^1/2 would be refused
         return f"({base})^{exponent}" if is_label(*node.args) else f"{base}^{exponent}"
     return node.value
 
