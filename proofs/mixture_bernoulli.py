@@ -21,8 +21,8 @@ Let the rewards lie in [0, 1], let Z be the statistic with the Bernoulli diverge
     c = (1 + 1/k) (L − 1 + ln((k − 0.3) W/S(Y, r))).
 
 If μ_a ≤ μ_b − ε, there is a mixture M as in Lemma 1 of `common_step.py` such that Z^ε_ab > c implies
-ln M ≥ L, at all counts N_a, N_b ≥ 1. So the theorem of that file holds for c, with every ε ≤ ½, under any
-sampling rule. The catalogue has ρ = 4000 and ν = 4, or with a planned size ρ = 50 + 20 sqrt(n0/(L + 1)) and
+ln M ≥ L, at all counts N_a, N_b ≥ 1. That is, c is certified at every ε ≤ ½, and the theorem of that file
+applies. The catalogue has ρ = 4000 and ν = 4, or with a planned size ρ = 50 + 20 sqrt(n0/(L + 1)) and
 ν = 2. [check_the_record_is_this_formula]
 
 Nothing is claimed for ε > ½.
