@@ -28,6 +28,11 @@ def test_eval_reads_a_formula_and_its_settings(capsys):
     assert "k_1" in result["reading"]
 
 
+@pytest.mark.parametrize(("formula", "sign"), [("-ln(delta)", 1), (r"-\ln\delta", 1), ("log delta", -1)])
+def test_a_formula_is_not_taken_for_an_option_or_an_id(capsys, formula, sign):
+    assert answer(capsys, "eval", formula, "--delta", "0.5")["value"] == sign * 0.6931471805599453
+
+
 def test_split_has_the_promised_keys(capsys):
     results = answer(capsys, "split", "gk", "kk", *POINT)["results"]
     assert [result["threshold"] for result in results] == ["garivier-kaufmann", "kaufmann-koolen"]

@@ -10,7 +10,7 @@ from thresholds.formulas.catalogue import get
 from thresholds.formulas.threshold import Threshold
 
 #: Words and hyphens alone are a misspelt id, never a product and a difference of symbols.
-_LIKE_AN_ID = re.compile(r"(?!(?:delta|pi)\b)[A-Za-z]{2,}(?:[-_ ][A-Za-z]{2,})*")
+_LIKE_AN_ID = re.compile(r"(?!(?:delta|pi|log|ln|exp|sqrt)\b)[A-Za-z]{2,}(?:[-_ ][A-Za-z]{2,})*")
 
 
 def resolve(threshold: str | Threshold, settings: Mapping[str, Any] | None = None) -> Threshold:

@@ -3,6 +3,7 @@
 import gc
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,6 +17,9 @@ from thresholds.presentation.cli import commands
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+#: `-ln(delta)` is no option. A space in front keeps it from being read as one.
+_NEGATED_FORMULA = re.compile(r"-(?!-).*[(\\<>^*]")
 
 
 def _version(asked: bool) -> None:
@@ -56,7 +60,7 @@ def build(only: str | None = None) -> typer.Typer:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
-    arguments = list(arguments) or ["--help"]
+    arguments = [f" {word}" if _NEGATED_FORMULA.match(word) else word for word in arguments] or ["--help"]
     try:
         status = build(arguments[0])(arguments, prog_name="thresholds", standalone_mode=False)
     except InputError as error:
