@@ -1,7 +1,7 @@
 """A law on one Bernoulli arm's tilts that fits its data and is well spread. Not peer-reviewed.
 
 This is the one-arm lemma of `mixture_bernoulli.py`. A name in brackets is the function below that checks
-the algebra or the constants of a step.
+the algebra or the constants of a step. Step 4 is in prose only.
 
 Lemma
 -----
@@ -75,9 +75,9 @@ Proof
        (1 + u) d/h ≤ 2g + g².
 
    If h ≤ 1/10, use d ≤ 2h and u ≤ 2h: the left side is at most 2.4, and the right at least 2.61. If
-   h ≥ 1/10, use d ≤ 2g/9, which follows from γ ≤ 1/5, and u = h + d/2. What remains is
-   (2/81)(10 + 8h) ≤ h (3 − h), whose right side is concave, and which holds at h = 1/10 and at h = 1.
-   [check_fit_cases]
+   h ≥ 1/10, use d ≤ 2g/9, which follows from γ ≤ 1/5, and u = h + d/2. Divide by g and multiply by h:
+   what remains is (2/81)(10 + 8h) ≤ h (3 − h), whose right side is concave, and which holds at h = 1/10 and
+   at h = 1. [check_fit_cases]
 
 6. (D). Since ln t = ln p + logit θ, the left side of (D) is the entropy of logit θ plus ½ E ln θ. With
 

@@ -2,7 +2,8 @@
 
 The method of mixtures is Robbins'. The setting, Ville's inequality and the union over rivals are in
 `common_step.py`, and the one-arm lemma is in `bernoulli_tilts.py`. A name in brackets is the function below
-that checks the algebra or the constants of a step.
+that checks the algebra or the constants of a step. The arguments that join them (convexity, Jensen's
+inequality, the comparisons in step 7 and the limit in step 10) are in prose only.
 
 The idea: each arm is tilted only in the direction that an error needs, and the tilts are odds ratios. The
 log of the mixture is then convex in the true means, and least where the statistic attains its infimum. There
@@ -63,9 +64,9 @@ Proof
 
    The sum of the two, the second divided by 16, is at most W. [check_total_mass]
 
-4. c ≥ L + 2. For this it is enough that ln((k − 0.3) W/S) ≥ 3 − 2/(k + 1). Now W ≥ 3.5,
-   S ≤ ((k − 1)/(k − ½))^(3/2) + 1/16 and k ≥ 4. Ball arithmetic settles k ≤ 7, and S ≤ 17/16 the rest.
-   [check_least_value]
+4. c ≥ L + 2, whatever the data. As L > 0, it is enough that ln((k − 0.3) W/S) ≥ 3 − 2/(k + 1). Now W ≥ 3.5
+   and k ≥ 4, and Y ≥ (k − ½)/(k − 1) gives S ≤ ((k − 1)/(k − ½))^(3/2) + 1/16. Ball arithmetic settles k ≤ 7,
+   and S ≤ 17/16 the rest. [check_least_value]
 
 5. The least favourable means. Suppose from now on that Z > c, and until step 10 that m_a, m_b > 0. The
    objective in step 1 is infinite where a p_i is 0, so its minimiser has p_a, p_b > 0, and thus p_a, p_b < 1.
@@ -79,22 +80,25 @@ Proof
 
        ln M ≥ E Λ(t; π) + E ln f + H(q),
 
-   where H is the differential entropy. Every term is finite. Only q depends on the data; f does not.
+   where H is the differential entropy. Every term is finite, since the lemma's κ ≥ 2 gives E t < ∞ and its
+   α > 0 gives E |ln t| < ∞. Only q depends on the data; f does not.
 
 6. The fit. E Λ(t; ·) is convex, and by (A) both its partial derivatives at p equal −(1 − γ) η. As p and π
    have the same sum, its tangent plane at p is level between them. So, with (C),
 
        E Λ(t; π) ≥ E Λ(t; p) ≥ (1 − γ) Z.
 
-7. The prior, in terms of τ. Put A = 4 τ_a τ_b/U² = 1 − (τ_a − τ_b)²/U². Then B ≥ A, because
-   |τ_a − τ_b| ≥ |t_a − t_b| − w; also 4 t_a t_b/U² ≤ A, and 1/U = sqrt(A)/(2 sqrt(τ_a τ_b)). Hence
+7. The prior, in terms of τ. Put A = 4 τ_a τ_b/U² = 1 − (τ_a − τ_b)²/U². Recall that U = τ_a + τ_b. Then
+   B ≥ A, because |p_a − p_b| ≤ w gives |τ_a − τ_b| ≥ |t_a − t_b| − w;
+   also 4 t_a t_b/U² ≤ A, and 1/U = sqrt(A)/(2 sqrt(τ_a τ_b)). Hence
 
        f ≥ S(1/A, x/ρ) / (2π W sqrt(t_a τ_a t_b τ_b)).                                [check_prior_in_tau]
 
    Each of the two terms of S is log-convex and decreasing in (Y, r), so their sum is too.
    [check_log_convexity] By Jensen's inequality, E ln S(1/A, x/ρ) ≥ ln S(E 1/A, E x/ρ).
 
-8. The two means. By (A) and (B), E 1/τ_i = (1 − γ) η/N_i and E τ_i ≤ (N_i/η)(k + 1)/(k − 1). So
+8. The two means. By (A) and (B), E 1/τ_i = (1 − γ) η/N_i and E τ_i ≤ (N_i/η)(k + 1)/(k − 1). The arms are
+   independent under q, so E(τ_a/τ_b) = E τ_a · E 1/τ_b, and
 
        E 1/A = ½ + ¼ E(τ_a/τ_b + τ_b/τ_a) ≤ ½ + (I − ½) k/(k − 1) = Y.
 
@@ -110,11 +114,14 @@ Proof
 
    As ln k − 2/(6k + 1) ≤ ln(k − 0.3), the right side is at least L + (1 − γ)(Z − c) > L. [check_sum]
 
-10. An empirical mean of 0. As Z > 0, m_a + m_b > w, so only one mean, m_i, can be 0. Raise it to ζ > 0. This
-    does not lower Z, as the constraint set is closed downward; so ln M > L there. Let ζ decrease to 0. The
-    integrand decreases, so M converges to its value at 0, provided that it is finite for some ζ. It is: an
-    arm with π_j > 0 has a factor of at most π_j^(−N_j). If π_j = 0, then almost surely m_j = 0, so j = i. Its
-    factor is (1 + 1/t_i)^(N_i ζ), and f ≤ const (t_a t_b)^(−3/4) U^(−1/2), so any ζ < 1/(4 N_i) will do. ∎
+10. An empirical mean of 0. As Z > 0, m_a + m_b > w, so only one mean, m_i, can be 0, and the other has
+    m_j > w ≥ ½. If π_j = 0, arm j's factor is at least t_j^(−½) for t_j < 1, where f is at least of order
+    t_j^(−3/4); so M = ∞. Otherwise that factor is at most π_j^(−N_j). Raise m_i to ζ > 0. This does not lower
+    Z: a feasible p stays feasible with p_i replaced by 0, which costs nothing at m_i = 0. So ln M > L at ζ.
+    As ζ decreases to 0 the integrand decreases, so M converges to its value at 0, provided that it is finite
+    for some ζ. Arm i's factor is at most (1 + 1/t_i)^(N_i ζ). On t_i ≥ 1 that is bounded, and f has mass at
+    most 1. On t_i < 1, f ≤ const (t_a t_b)^(−3/4) U^(−1/2), whose integral over t_j is at most a constant
+    times t_i^(−3/4). So any ζ < 1/(4 N_i) will do. ∎
 
 Remark. c = L + ln L + O(1) as L grows, so c/ln(1/δ) → 1 as δ → 0. [check_first_order_optimality]
 """
