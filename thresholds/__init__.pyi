@@ -46,3 +46,5 @@ from .special.lambert import h_inverse as h_inverse
 from .special.lambert import h_tilde as h_tilde
 
 __version__: str
+from .answers.check import check_file as check_file
+from .answers.data import read_arms as read_arms

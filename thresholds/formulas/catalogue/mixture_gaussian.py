@@ -65,8 +65,7 @@ def _harmonic(leader: Expr, rival: Expr) -> tuple[Expr, Expr]:
 def pilot(leader: Expr, rival: Expr, level: Expr, size: Expr | int = 8000) -> Expr:
     """Return a guess at the threshold. Any positive guess is valid, and a close one loses little."""
     harmonic, imbalance = _harmonic(leader, rival)
-    # numpy squares twice some fifty times quicker than it takes a negative number's fourth power.
-    distance = sympy.Pow(log(4 * harmonic / size) ** 2 / 5, 2, evaluate=False)
+    distance = log(4 * harmonic / size) ** 4 / 25
     return level + log(8 + distance + sqrt(imbalance))
 
 

@@ -135,8 +135,9 @@ class _Steps:
         if expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp < 0):
             return self._product(expr)
         if expr.is_Pow:
-            if expr.exp == 2:
-                return self._call(operator.mul, expr.base, expr.base)
+            if expr.exp.is_Integer and 1 < expr.exp <= 8:
+                # numpy's power of a negative number is some fifty times slower than products.
+                return self._fold(operator.mul, [expr.base] * int(expr.exp))
             return (
                 self._call(xp.sqrt, expr.base)
                 if expr.exp == sympy.S.Half

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns bad input into one line and exit status 2."""
 
 import gc
+import io
 import os
 import pkgutil
 import re
@@ -19,7 +20,7 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 #: `-ln(delta)` is no option. A space in front keeps it from being read as one.
-_NEGATED_FORMULA = re.compile(r"-(?!-).*[(\\<>^*]")
+_NEGATED_FORMULA = re.compile(r"-(?!-).*[\s(\\<>^*]")
 
 
 def _version(asked: bool) -> None:
@@ -86,6 +87,8 @@ def main() -> None:
     """Run the `thresholds` command."""
     # No command multiplies large matrices, and starting BLAS's threads takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make many objects and little garbage: collecting often, and again at exit, only costs time.
     gc.set_threshold(500_000)
     status = run(sys.argv[1:])
