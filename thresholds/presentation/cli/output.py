@@ -55,18 +55,20 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
     cells = [[_printable(cell) for cell in row] for row in rows]
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    least = -2
+    full, least = [], []
     for title, *column in zip(map(_printable, header), *cells, strict=True):
         numeric = all(_NUMERIC.fullmatch(cell) for cell in column)
         pieces = title.split() + (column if numeric else " ".join(column).split())
-        width = max(map(cell_len, pieces), default=0)
-        grid.add_column(Text(title), justify="right" if numeric else "left", min_width=width)
-        least += width + 2
+        full.append(max(map(cell_len, [title, *column])))
+        least.append(max(map(cell_len, pieces), default=0))
+        grid.add_column(Text(title), justify="right" if numeric else "left", min_width=least[-1])
     for row in cells:
         grid.add_row(*map(Text, row))
-    if least > _width():
-        grid.padding, least = (0, 0), least - len(header) + 1
-    console = Console(width=max(_width(), least))
+    gaps = len(header) - 1
+    # Close up the columns where that alone makes them fit, or where even wrapped text would not fit.
+    if sum(full) + gaps <= _width() < sum(full) + 2 * gaps or sum(least) + 2 * gaps > _width():
+        grid.padding = (0, 0)
+    console = Console(width=max(_width(), sum(least) + gaps))
     with console.capture() as capture:
         console.print(grid, crop=False)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
