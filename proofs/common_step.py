@@ -8,6 +8,9 @@ There are K ≥ 2 arms with means μ_1, ..., μ_K, and L = ln((K − 1)/δ) with
 an arm, using the past and any outside randomness, and gets a reward that is independent of the past given the
 arm. F_t holds the first t rewards and the choice of arm t + 1. Tests begin once both arms have a reward.
 
+Arm a has N_a rewards so far, with mean m_a. The divergence d is the statistic's: the family's own, kl for
+rewards in [0, 1], or (x − y)²/(2σ²) for σ-sub-Gaussian arms, whatever their laws.
+
 For ε ≥ 0, Z^ε_ab is the evidence that arm a is not ε below arm b:
 
     Z^ε_ab = inf { N_a d(m_a, x) + N_b d(m_b, y) : x ≤ y − ε }.

@@ -1,4 +1,4 @@
-"""`mixture-general` is δ-correct for every one-parameter exponential family. Not peer-reviewed.
+"""`mixture-general` is δ-correct for regular natural exponential families. Not peer-reviewed.
 
 The setting, Lemmas 1 to 3 and the word *certified* are those of common_step.py. Steps marked with a name in
 brackets are checked below. The facts on exponential families in step 1 are standard, and are cited.
@@ -7,7 +7,11 @@ The threshold
 -------------
 Each arm's law lies in a regular one-parameter exponential family whose statistic is the reward; regular means
 that the natural parameters form an open interval. Bernoulli, Poisson, Gaussian with known variance and Gamma
-with known shape are such families. The two arms' families may differ, as when their variances do.
+with known shape are such families. The two arms' families may differ, as when their variances do. A constant
+arm, such as a Bernoulli arm of mean 0 or 1, is covered too: in step 1 it has κ* = 0, R = 1 and Y = 0.
+
+Log-normal, Pareto and Weibull rewards are not covered as they are, since their statistic is a function of the
+reward. Transform them to that statistic first; the arms are then ranked by its mean.
 
 Fix, before the data, a real y₀ and positive A, B, v and w. Put
 
@@ -25,7 +29,8 @@ c is certified. So the theorem of common_step.py applies: any sampling rule, any
 
 Proof. Let μ_a ≤ μ_b − ε. An error needs arm a high or arm b low. Let Y_a = N_a d(m_a, μ_a) if m_a > μ_a, and
 Y_b = N_b d(m_b, μ_b) if m_b < μ_b; otherwise each is 0. The pair (min(m_a, μ_a), max(m_b, μ_b)) lies in the
-set that defines Z^ε_ab, or is a limit of its points, so
+set that defines Z^ε_ab, or is a limit of its points. (An empirical mean on the edge of the family is an atom,
+where d(m, x) → 0 as x → m.) So
 
     Z^ε_ab ≤ Y_a + Y_b.
 
@@ -56,12 +61,13 @@ Steps 1 to 3 concern arm a, and omit its index. For arm b, negate the rewards.
 
 4. *The two arms.* Let M be the mean of M_a(ν_a) M_b(ν_b) under this prior: (ln ν_a + ln ν_b)/2 has the
    quartic density with centre y₀ + ln g and half-width A, and ln(ν_a/ν_b) is independent and Cauchy, with
-   centre 0 and scale B. This is a mixture as in Lemma 1. Apply Lemma 2 in those two coordinates, with the law
-   q under which
+   centre 0 and scale B. This is a mixture as in Lemma 1. Apply Lemma 2 in those two coordinates, with
+   X = ln M_a + ln M_b and the law q under which
 
        ln ν_a = ln(g N_a) + U + W/2,        ln ν_b = ln(g N_b) + U − W/2,
 
-   for independent centred normal U and W of variances v and w. Each arm's r is then as step 3 needs. The two
+   for independent centred normal U and W of variances v and w. Each arm's r is then as step 3 needs; it
+   uses only their marginal laws, so their dependence does no harm. The two
    coordinates are independent and normal under q, with variances v and w, at distances |x| and |ρ| from the
    prior's centres. [check_law_of_rates] Lemma 3's two bounds sum to −P, so
 
@@ -80,6 +86,7 @@ from sympy import exp, log, pi, sqrt
 
 import thresholds as th
 from proofs.common_step import cauchy_bound, normal_mean, quartic_bound, same_logarithm
+from thresholds.families.family import get_family
 from thresholds.formulas.catalogue.mixture_general import PRIOR, Prior, planned_prior, threshold
 from thresholds.formulas.symbols import L, N_a, N_b, n0
 
@@ -126,7 +133,7 @@ def check_likelihood_ratio():
 
 
 def check_four_families():
-    """The divergences that the library uses are step 1's κ. Each family is given by its tilt to mean m."""
+    """The usual divergences are step 1's κ, and the library's match them at a test point."""
     m, mu, shape = sympy.symbols("m mu shape", positive=True)
     families = [
         ((m - mu) / shape, lambda s: mu * s + shape * s**2 / 2, (m - mu) ** 2 / (2 * shape)),
@@ -143,7 +150,10 @@ def check_four_families():
         ),
     ]
     s = sympy.Symbol("s", real=True)
-    for tilt, psi, divergence in families:
+    names = ["gaussian", "poisson", "exponential", "bernoulli"]
+    for name, (tilt, psi, divergence) in zip(names, families, strict=True):
+        value = get_family(name, 1 if name == "gaussian" else None).divergence(0.7, 0.2)
+        assert value == pytest.approx(float(divergence.subs({m: 0.7, mu: 0.2, shape: 1})), rel=1e-13, abs=0)
         assert sympy.simplify(psi(s).diff(s).subs(s, tilt) - m) == 0
         # κ and d both vanish at m = μ, and dκ/dm is the tilt.
         assert divergence.subs(m, mu) == 0 and tilt.subs(m, mu) == 0

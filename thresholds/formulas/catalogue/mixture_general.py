@@ -1,4 +1,4 @@
-"""The mixture threshold for any exponential family. proofs/mixture_general.py proves it for any `Prior`."""
+"""The mixture threshold for natural exponential families. proofs/mixture_general.py proves it for any `Prior`."""
 
 from typing import NamedTuple
 
@@ -71,14 +71,15 @@ class planned_general_mixture(general_mixture):
 
 MIXTURE_GENERAL = Threshold(
     id="mixture-general",
-    title="Mixture threshold for any exponential family",
+    title="Mixture threshold for natural exponential families",
     expr=general_mixture(N_a, N_b, L),
     planned_expr=planned_general_mixture(N_a, N_b, n0, L),
     statistic=GLR,
     arms=Arms.EXPONENTIAL_FAMILY,
     guarantee=Guarantee.ANY_SAMPLING_RULE,
     source=Source("This library (not peer-reviewed)", at="proofs/mixture_general.py"),
-    note="A closed form, written out in docs/choosing.md. n0 is the planned N_a + N_b.",
+    note="A closed form, written out in docs/choosing.md. n0 is the planned N_a + N_b. The family must be "
+    "regular, with the reward itself as its statistic: transform log-normal, Pareto or Weibull rewards first.",
 )
 
 RECORDS = (MIXTURE_GENERAL,)
