@@ -150,3 +150,15 @@ def test_standard_input_and_labels_that_look_like_markup():
     assert shown.startswith("Continue: '[bold]A[/b]' leads")
     assert "-K 3" in " ".join(shown.split())
     assert "\x1b" not in shown
+
+
+def test_skewed_results_do_not_stop_a_test_that_assumes_gaussian_ones():
+    rng = np.random.default_rng(5)
+    results = {"skewed": rng.lognormal(0, 2, 300), "steady": rng.normal(40, 1, 300)}
+    decision = th.decide(results)
+    assert not decision.stop
+    assert decision.skewed == ("skewed",)
+    assert "--bounds" in decision.summary()
+    plenty = th.decide({"skewed": rng.exponential(1, 3000), "steady": rng.normal(40, 1, 3000)})
+    assert plenty.stop
+    assert "If the results are Gaussian" in plenty.summary()

@@ -45,6 +45,8 @@ class ArmData:
         One entry for each arm.
     variances
         With divisor n, not n − 1. None if the data give means without standard deviations.
+    skews
+        Each arm's skewness, if the data have a row per observation.
     binary
         Whether every observation is 0 or 1.
     lowest, highest
@@ -59,6 +61,7 @@ class ArmData:
     counts: tuple[int, ...]
     means: tuple[float, ...]
     variances: tuple[float, ...] | None
+    skews: tuple[float, ...] | None
     binary: bool
     lowest: Extreme
     highest: Extreme
@@ -123,6 +126,7 @@ def read_arms(
         counts=tuple(arms["count"].cast(pl.Int64)),
         means=tuple(arms["mean"]),
         variances=tuple(arms["variance"]) if "variance" in arms.columns else None,
+        skews=tuple(arms["skew"]) if "skew" in arms.columns else None,
         binary=binary,
         lowest=lowest,
         highest=highest,
@@ -252,7 +256,8 @@ def _by_observation(sheet: Sheet, labels: pl.Series, values: pl.Series) -> pl.Da
         value = pl.col("value")
         # Rounding must not give a constant arm a variance.
         variance = pl.when(value.min() < value.max()).then(value.var(ddof=0)).otherwise(0.0)
-        summary = {"count": pl.len(), "mean": value.mean(), "variance": variance}
+        skew = pl.when(value.min() < value.max()).then(value.skew().fill_nan(0.0)).otherwise(0.0)
+        summary = {"count": pl.len(), "mean": value.mean(), "variance": variance, "skew": skew}
         return frame.group_by("label").agg(pl.col("first").min(), **summary).sort("first")
 
     arms = grouped(labels)

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thresholds.answers.decide.criterion import Criterion, choose_criterion, family_of
 from thresholds.answers.decide.evidence import Evidence
@@ -70,6 +71,8 @@ class Decision(Result):
     more_per_arm, more_samples
         A rough forecast of the further samples, of each remaining arm and in all, if the observed means
         are the true ones. None where they would never suffice.
+    skewed
+        The arms whose results are too skewed, so far, to be weighed as Gaussian. They hold up a stop.
     """
 
     stop: bool
@@ -91,12 +94,14 @@ class Decision(Result):
     epsilon: float
     assumptions: str
     reading: str
+    skewed: tuple[str, ...]
 
     def summary(self) -> str:
         if self.stop:
             claim = f"is within {self.epsilon:g} of the best arm" if self.epsilon else "is the best arm"
+            chance = "If the results are Gaussian, the chance" if self.family == "gaussian" else "The chance"
             risk = (
-                f"The chance that this rule names a wrong arm is at most {written(self.delta)}."
+                f"{chance} that this rule names a wrong arm is at most {written(self.delta)}."
                 if self.proven
                 else "This threshold is unproven, so nothing limits the chance of a wrong answer."
             )
@@ -106,7 +111,12 @@ class Decision(Result):
         else:
             close = [rival.arm for rival in self.rivals if not rival.passed]
             state = f"{quoted(self.leader)} leads, but {listed(close, 'or')} could still be better"
-        if self.more_per_arm is not None:
+        if self.skewed:
+            outlook = (
+                f"The results of {listed(self.skewed)} are too skewed to be weighed as Gaussian with so few "
+                "of them. Collect more, or cap the values and pass --bounds LOW HIGH, which allows any shape."
+            )
+        elif self.more_per_arm is not None:
             outlook = (
                 f"If the observed means hold, it will take about {self.more_per_arm:,} more "
                 f"sample{'s' * (self.more_per_arm > 1)} of each remaining arm ({self.more_samples:,} in all)."
@@ -201,7 +211,8 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
         )
     labels, means = data.labels, np.array(data.means)
     variances = np.array(data.variances or np.zeros_like(means))
-    evidence = Evidence(criterion, np.array(data.counts, dtype=float), means, variances)
+    skewed = _too_skewed(data) if criterion.estimates_variances else np.zeros(means.size, bool)
+    evidence = Evidence(criterion, np.array(data.counts, dtype=float), means, np.where(skewed, 0, variances))
     guarantee = criterion.threshold.guarantee
     beaten = evidence.beaten() if guarantee is Guarantee.ANY_SAMPLING_RULE else np.zeros(means.size, bool)
     leader = evidence.strongest_leader(beaten)
@@ -246,7 +257,20 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
         epsilon=criterion.epsilon,
         assumptions=criterion.assumptions(),
         reading=reading,
+        skewed=tuple(labels[b] for b in np.flatnonzero(skewed)),
     )
+
+
+def _too_skewed(data: ArmData) -> NDArray[np.bool_]:
+    """Say which arms are plainly not Gaussian, and have too few results for their means to be.
+
+    Like a constant arm, such an arm counts as no evidence. That only ever puts off a stop, so the guarantee
+    for Gaussian arms stands.
+    """
+    n = np.array(data.counts, dtype=float)
+    square = np.array(data.skews or np.zeros_like(n)) ** 2
+    # Three standard errors from zero; and at z = 4.5, skewness then swells the tail over fivefold.
+    return (square * (n + 1) * (n + 3) > 9 * 6 * np.maximum(n - 2, 1)) & (n < 355 * square)
 
 
 def rounded_up(number: float, digits: int) -> int:
