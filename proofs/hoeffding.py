@@ -2,9 +2,9 @@
 
 Claim
 -----
-Let the arms be σ-sub-Gaussian, ε ≥ 0, and for an arm b in the lead over an arm a let
+Let arm i be σ_i-sub-Gaussian, ε ≥ 0, and for an arm b in the lead over an arm a let
 
-    Z = (m_b − m_a + ε)₊² / (2σ² (1/N_a + 1/N_b)).
+    Z = (m_b − m_a + ε)₊² / (2 (σ_a²/N_a + σ_b²/N_b)).
 
 Name b once Z exceeds the threshold against every other arm. The chance of naming an arm more than ε below
 the best is at most δ
@@ -19,7 +19,7 @@ Fix one best arm a. An error needs one of at most K − 1 arms b with μ_b < μ_
 1. Give each arm a stack of independent rewards, drawn before the experiment; a pull takes the next one. This
    has the law of the experiment, whatever the sampling rule. (Cited: the reward-stack model, Lattimore and
    Szepesvári, Bandit Algorithms.)
-2. Fix counts n_a and n_b, and put v = σ² (1/n_a + 1/n_b). The centred difference D = (m_b − μ_b) −
+2. Fix counts n_a and n_b, and put v = σ_a²/n_a + σ_b²/n_b. The centred difference D = (m_b − μ_b) −
    (m_a − μ_a) is a sum of independent terms, so E exp(λD) ≤ exp(λ²v/2). As m_b − m_a + ε ≤ D, the event
    Z > c > 0 implies D > sqrt(2cv). Markov's inequality bounds its chance by exp(λ²v/2 − λ sqrt(2cv)), which
    at λ = sqrt(2c/v) is exp(−c). [check_chernoff_exponent]

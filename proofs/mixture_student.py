@@ -17,7 +17,9 @@ where ρ > 0 is fixed before the data.
    direction at n determines the earlier ones, so the likelihood ratio M_n is a martingale of mean 1 in
    their filtration, and
 
-       ln M_n = g_n(z) − ½ ln(1 + n/ρ)        for n ≥ 2.
+       ln M_n = g_n(z) − ½ ln(1 + n/ρ)        for n ≥ 2,
+
+   where the second term is the determinant's. One reward's direction is a fair sign, so M_1 = 1.
 
 2. By Ville's inequality, E = sup_n ln M_n exceeds x with probability at most exp(−x). E depends on that arm's
    sequence alone, so the E of two arms are independent, and their sum exceeds x with probability at most
@@ -28,11 +30,13 @@ where ρ > 0 is fixed before the data.
    smaller of the two arms' values of g at c.
 
 4. The threshold c is the least number at which both arms' g reach R = x + ½ ln(1 + N_a/ρ) + ½ ln(1 +
-   N_b/ρ), and is infinite if one of them never does.
+   N_b/ρ), and is infinite if one of them never does. The record is also infinite just short of that, where
+   exp(−2c/n) ≤ 1/100 for an arm; raising a threshold is safe.
 
 5. Fix a best arm b. If an arm a with μ_a ≤ μ_b − ε passes the test against b, the true means lie in the set
    over which the statistic is an infimum, so z_a + z_b ≥ Z > c. By 3, 4 and 1, E_a + E_b > x. By 2 and a
-   union over the K − 1 choices of a, that has probability at most δ.
+   union over the K − 1 choices of a, that has probability at most δ. Any arm that beats b at ε = 0 implies
+   the same event, so the same δ covers dropping arms, as in common_step.py.
 """
 
 import pytest
@@ -52,6 +56,7 @@ def check_the_likelihood_ratio_of_the_direction():
     form = (variance + deviation**2 / (1 + n / rho)) / (variance + deviation**2)
     at_the_data = G.subs(z, n / 2 * log(1 + deviation**2 / variance))
     assert sympy.simplify(exp(-2 * at_the_data / n) - form) == 0
+    assert sympy.simplify((sympy.eye(4) + sympy.ones(4) / rho).det() - (1 + 4 / rho)) == 0
 
 
 def check_the_tail_of_two_independent_suprema():
@@ -68,9 +73,13 @@ def check_g_is_concave_and_increasing_from_zero():
 
 
 @pytest.mark.parametrize("counts", [(15, 15), (40, 3000), (10**6, 25)])
-def check_the_record_is_where_both_arms_reach_the_level(counts):
+@pytest.mark.parametrize("n0", [None, 60])
+def check_the_record_is_where_both_arms_reach_the_level(counts, n0):
     delta, arms = Rational(1, 20), 4
-    level = h_inverse(1 + log((arms - 1) / delta)) - 1 + sum(log(1 + Rational(k, 5)) for k in counts) / 2
-    threshold = sympy.Float(str(MIXTURE_STUDENT.evalf(counts=counts, delta="1/20", K=arms, digits=50)), 50)
-    reached = min(G.subs({n: k, rho: 5, z: threshold}).evalf(40) for k in counts)
+    prior = sympy.Integer(5) if n0 is None else n0 / (2 * (log((arms - 1) / delta) + 4))
+    level = h_inverse(1 + log((arms - 1) / delta)) - 1 + sum(log(1 + k / prior) for k in counts) / 2
+    threshold = sympy.Float(
+        str(MIXTURE_STUDENT.evalf(counts=counts, delta="1/20", K=arms, n0=n0, digits=50)), 50
+    )
+    reached = min(G.subs({n: k, rho: prior, z: threshold}).evalf(40) for k in counts)
     assert abs(reached - level.evalf(40)) < 1e-30

@@ -1,4 +1,4 @@
-"""The mixture threshold for natural exponential families. proofs/mixture_general.py proves it for any `Prior`."""
+"""The mixture threshold for natural exponential families, proved for any `Prior` in proofs/."""
 
 from typing import NamedTuple
 
@@ -79,7 +79,7 @@ MIXTURE_GENERAL = Threshold(
     guarantee=Guarantee.ANY_SAMPLING_RULE,
     source=Source("This library (not peer-reviewed)", at="proofs/mixture_general.py"),
     note="A closed form, written out in docs/choosing.md. n0 is the planned N_a + N_b. The family must be "
-    "regular, with the reward itself as its statistic: transform log-normal, Pareto or Weibull rewards first.",
+    "regular, with the reward as its statistic: transform log-normal, Pareto or Weibull rewards first.",
 )
 
 RECORDS = (MIXTURE_GENERAL,)

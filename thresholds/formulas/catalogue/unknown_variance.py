@@ -66,7 +66,8 @@ def _mixture(rho: Expr) -> Expr:
     needed = h_inverse(1 + L) - 1 + (log(1 + N_a / rho) + log(1 + N_b / rho)) / 2
     inner = {n: 1 + (1 + rho / n) * (exp(-2 * needed / n) - 1) for n in (N_a, N_b)}
     value = _larger(*(-n / 2 * log(x) for n, x in inner.items()))
-    return _infinite_unless(value, *map(_positive, inner.values()))
+    # Nearer the pole the value is of no use, and floats would lose its digits.
+    return _infinite_unless(value, *(sympy.Gt(x, Rational(1, 100), evaluate=False) for x in inner.values()))
 
 
 MIXTURE_STUDENT = Threshold(
@@ -81,7 +82,8 @@ MIXTURE_STUDENT = Threshold(
         "The method of mixtures, on each arm's t-statistic",
         at="proofs/mixture_student.py (not peer-reviewed)",
     ),
-    note="Infinite until both arms have about a dozen observations. n0 is the planned N_a + N_b.",
+    note="Infinite until both arms have about a dozen observations. n0 is the planned N_a + N_b; a large "
+    "one puts off the first finite value, to some 90 observations at n0 = 1e4 and 830 at 1e6.",
 )
 
 STUDENT = Threshold(
