@@ -16,7 +16,7 @@ def runs_of(rule, family, runs, means=MEANS, threshold="heuristic", jobs=1, unit
         import thresholds as th
 
         arms = {"family": family, "sigma": 0.5 if family == "gaussian" else None}
-        # Each call has a δ of its own, so that it pays for tabulating its threshold, as a user's call does.
+        # Each call has a δ of its own, so that it pays for tabulating its threshold, as a user's does.
         deltas = iter(0.1 + 1e-9 * np.arange(1000))
 
         def run():

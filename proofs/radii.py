@@ -21,8 +21,8 @@ all rounds this sums to less than δ. Outside those events * is never dropped, a
 margin less ε.
 
 Action Elimination. Phase t draws n ≥ 4σ² 4^t β fresh samples of each arm, so a rival's lead over * exceeds
-its expectation by 2^−t with probability at most e^−β. These sum to δ. Outside those events * is never dropped,
-and the leader of a phase with 2^−t ≤ ε is not wrong.
+its expectation by 2^−t with probability at most e^−β. These sum to δ. Outside those events * is never
+dropped, and the leader of a phase with 2^−t ≤ ε is not wrong.
 
 Paulson. Let a rival be at least Δ below *, and let D_t be its sum less that of * after t rounds. With
 θ = (Δ − λ)/σ², exp(θ (D_t + λ t)) is a supermartingale that starts at 1, so it ever reaches e^β with

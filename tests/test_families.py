@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from thresholds import InputError
 from thresholds.families.family import get_family
-from thresholds.families.random import Stream
 from thresholds.families.statistics import upper_bound
 
 
@@ -92,12 +91,6 @@ def test_known_kl_bounds():
     assert upper_bound(code, 0.9, 0.05, 0.0) == pytest.approx(0.968721603728, abs=1e-11)
     assert upper_bound(code, 0.0, 0.05, 0.0) == pytest.approx(0.0487705754993, abs=1e-11)
     assert upper_bound(code, 0.5, 500.0, 0.0) == 1
-
-
-def test_the_words_that_kernels_overwrite_are_the_generators_state():
-    stream = Stream()
-    stream.words[:] = 1, 2, 3, 4
-    assert stream.bits.state["state"]["state"].tolist() == [1, 2, 3, 4]
 
 
 def test_a_family_pickles():

@@ -11,7 +11,7 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import thresholds as th
-from thresholds.engines.simulation import compare, simulate
+from thresholds.engines.simulation import compare_thresholds, simulate
 from thresholds.engines.simulation.rules import RULES
 from thresholds.presentation.cli.commands import simulate as command
 
@@ -100,6 +100,12 @@ def test_sums_drawn_in_one_go_have_the_law_of_single_samples(family, threshold, 
     assert stats.ks_2samp(np.maximum(batched.samples, 100), late.samples).pvalue > 1e-4
 
 
+def test_unequal_sigmas_scale_the_counts_alike_at_any_horizon():
+    options = {"family": "gaussian", "sigma": [1, 0.71, 0.025], "rule": "top-two", "runs": 300, "rng": 1}
+    near, far = (simulate([3, 0, 0], horizon=horizon, **options) for horizon in (10**4, 2 * 10**10))
+    assert (near.samples == far.samples).all()
+
+
 def test_one_late_look_has_the_power_of_a_z_test():
     options = {
         "family": "gaussian",
@@ -125,6 +131,14 @@ def test_spaced_looks_cost_a_little_more_and_reach_billions(rule):
     assert huge.unfinished == 0
     assert 3e8 < huge.mean_samples < 2e10
     assert huge.mean_samples == pytest.approx(sum(huge.pulls))
+
+
+def test_a_top_two_batch_serves_all_the_close_rivals():
+    uniform, top_two = (
+        simulate([0.2] + [0.1] * 59, rule=rule, runs=100, rng=1, growth=0.05)
+        for rule in ("uniform", "top-two")
+    )
+    assert top_two.mean_samples < uniform.mean_samples
 
 
 def test_action_elimination_takes_its_phases():
@@ -162,7 +176,7 @@ def test_a_guarantee_is_claimed_only_where_it_is_proved():
 
 
 def test_thresholds_are_compared_on_the_same_runs():
-    both = compare(
+    both = compare_thresholds(
         FIRST, ["gk-counts", "gk", "mixture-bernoulli"], rule="top-two", runs=100, settings={"n0": 9000}
     )
     smaller, larger, tuned = both.results
@@ -204,6 +218,8 @@ def test_the_seed_is_reported_and_a_run_depends_on_its_number_alone():
         ({"rule": "explore-then-commit", "horizon": 10}, "explore must be"),
         ({"means": [0.5, 0.4999999]}, "--growth"),
         ({"means": [1e17, 1], "family": "poisson"}, "1e18"),
+        ({"family": "gaussian", "rule": "ucb", "threshold": "box"}, "known sigma"),
+        ({"family": "gaussian", "sigma": [1, 0.025], "horizon": 1e15}, "mixture-general"),
         ({"executor": 3}, "executor must be"),
     ],
 )

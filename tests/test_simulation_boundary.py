@@ -1,5 +1,7 @@
 """The brackets that compiled code reads never decide differently from the threshold itself."""
 
+from fractions import Fraction
+
 import numba
 import numpy as np
 import pytest
@@ -36,9 +38,9 @@ def mistakes(run, table, values, n_a, n_b, t):
     return count
 
 
-def check(threshold, largest, points=700):
+def check(threshold, delta, arms, largest, points=700):
     """Return the wrong decisions at points a hair above and below the threshold, and the table."""
-    rng, table = np.random.default_rng(0), Boundary(threshold)
+    rng, table = np.random.default_rng(0), Boundary(threshold, Fraction(delta), arms)
     n_a = np.floor(largest ** rng.random(points))
     n_b = np.where(rng.random(points) < 0.2, n_a, np.ceil(n_a * np.exp(rng.normal(0, 1.5, points))))
     t = (n_a + n_b).astype(np.int64) + rng.integers(0, 3, points)
@@ -54,16 +56,16 @@ def check(threshold, largest, points=700):
 
 @pytest.mark.parametrize("name", RECORDS + FORMULAS)
 def test_brackets_hold_the_threshold(name):
-    assert check(resolve(name).bind(delta=0.05, K=4), 1e4)[0] == 0
-    assert check(resolve(name).bind(delta="1e-30", K=2), 1e13, points=300)[0] == 0
+    assert check(resolve(name), "0.05", 4, 1e4)[0] == 0
+    assert check(resolve(name), "1e-30", 2, 1e13, points=300)[0] == 0
 
 
 @pytest.mark.parametrize("name", [record.id for record in th.catalogue() if record.planned_expr is not None])
 def test_brackets_hold_a_threshold_tuned_to_a_size(name):
-    assert check(th.get(name).bind(delta=0.05, K=10, n0=500), 1e4)[0] == 0
+    assert check(th.get(name).bind(n0=500), "0.05", 10, 1e4)[0] == 0
 
 
 def test_a_full_table_stops_growing_and_still_decides(monkeypatch):
     monkeypatch.setattr(boundary, "MAX_CELLS", 5)
-    wrong, table = check(th.get("mixture-gaussian").bind(delta=0.05, K=4), 1e4)
+    wrong, table = check(th.get("mixture-gaussian"), "1e-400", 4, 1e4)
     assert (wrong, table.size) == (0, 5)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import bdtrc
 
 import thresholds as th
-from thresholds.engines.simulation import compare
+from thresholds.engines.simulation import compare_thresholds
 from thresholds.engines.simulation.rules import RULES
 from thresholds.families.family import get_family
 from thresholds.families.laws import LAWS
@@ -122,7 +122,9 @@ def test_the_check_rejects_a_rate_that_is_too_low(rule):
 
 def test_the_hostile_rule_breaks_the_heuristic_at_thirty_arms_but_not_the_mixture():
     options = {"family": "gaussian", "rule": "hostile", "runs": 2000, "rng": 1}
-    heuristic, mixture = compare([1e-6] + [0] * 29, ["heuristic", "mixture-gaussian"], **options).results
+    heuristic, mixture = compare_thresholds(
+        [1e-6] + [0] * 29, ["heuristic", "mixture-gaussian"], **options
+    ).results
     assert heuristic.error_interval[0] < 0.13 < heuristic.error_interval[1]
     assert not errs_at_most_delta(heuristic)
     assert mixture.error_interval[1] < 0.05

@@ -226,6 +226,7 @@ WAITS = {"family": "exponential", "means": [1, 3, 0.05]}
         ("uniform", "30 - 29*exp(-(t - 201)^2)", NORMAL),
         ("top-two", "2 + log(t) + abs(log(N_a/(2*N_b)))", NORMAL),
         ("top-two", "mixture-gaussian", UNEQUAL),
+        ("top-two", "mixture-student", UNEQUAL),
         ("top-two", "mixture-general", {**WAITS, "epsilon": 0.2}),
         ("track-and-stop", "heuristic", UNEQUAL),
         ("track-and-stop", "mixture-general", WAITS),

@@ -3,7 +3,6 @@
 import sys
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 from inspect import ismodule
 from pathlib import Path
@@ -11,6 +10,8 @@ from typing import Any
 
 import numba
 from numba.extending import is_jitted
+
+from thresholds.basics.jit import cached
 
 # Nothing here allocates, so numba's reference counts are off: they would cost more than a pull does.
 _OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -31,11 +32,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` at its first call, and keep the machine code on disk."""
     # numba notices edits to the function's own file only, but its cache's file names hold this name.
     function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-    dispatcher = numba.njit(function, **_OPTIONS)
-    # numba tries the package's folder, then the user's cache folder. With neither, each process compiles.
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
-    return dispatcher
+    return cached(**_OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -10,6 +10,7 @@ from numpy.random import _generator
 from numpy.typing import NDArray
 
 _LIBRARY = ctypes.CDLL(_generator.__file__)
+_SFC64 = np.random.SFC64(0)
 
 
 def external(name: str, function: Any, signature: Any) -> Any:
@@ -32,16 +33,17 @@ binomial = _sampler("binomial", types.int64, types.float64, types.int64, types.u
 
 
 class Stream:
-    """A generator that compiled code can draw from, and can restart by overwriting `words`."""
+    """An SFC64 generator that compiled code can draw from, and can restart by overwriting `words`."""
 
     def __init__(self) -> None:
-        self.bits = np.random.SFC64(0)
-        interface = self.bits.ctypes
-        self.address: int = interface.bit_generator.value
-        self.words = np.frombuffer((ctypes.c_uint64 * 4).from_address(interface.state_address), np.uint64)
-        # Room for numpy's `binomial_t`, which takes 136 bytes.
-        self._scratch = np.zeros(64)
-        self.scratch: int = self._scratch.ctypes.data
+        # One block holds numpy's `bitgen_t` (a pointer to the state, then four functions), SFC64's state, and
+        # room for a `binomial_t`. Its unused ends keep other threads' writes off these cache lines.
+        self._memory = np.zeros(128, np.uint64)
+        generator, self.words, scratch = self._memory[16:21], self._memory[24:28], self._memory[32:96]
+        self.address: int = generator.ctypes.data
+        self.scratch: int = scratch.ctypes.data
+        ctypes.memmove(self.address, _SFC64.ctypes.bit_generator, 5 * ctypes.sizeof(ctypes.c_void_p))
+        generator.view(np.uintp)[0] = self.words.ctypes.data
 
 
 def starting_words(seed: int, first: int, count: int) -> NDArray[np.uint64]:

@@ -1,10 +1,9 @@
-"""`simulate` and `compare`: read the user's arguments, run, and summarise."""
+"""`simulate` and `compare_thresholds`: read the user's arguments, run, and summarise."""
 
 import os
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -122,14 +121,14 @@ def simulate(
     record = resolve(method.default_threshold(arms) if threshold is None else threshold, settings)
     method.check(arms, record)
     record.require(arms.satisfies, arms.name)
+    _check_variables(record)
     experiment = Experiment(
         family=arms,
         means=values,
         gaps=gaps,
         epsilon=arms.check_epsilon(epsilon),
         delta=level,
-        record=record,
-        threshold=_bound(record, level, values.size),
+        threshold=record,
         rule=method,
         options=_options(method, zone=zone, explore=explore, patience=patience),
         batch=whole(batch, "batch", 1, MAX_HORIZON),
@@ -151,7 +150,7 @@ def simulate(
     return Simulation.of(experiment, seed, outcomes, pulls, to_horizon=horizon is not None)
 
 
-def compare(
+def compare_thresholds(
     means: Numbers,
     thresholds: Sequence[str | Threshold],
     *,
@@ -166,7 +165,7 @@ def compare(
 
     Examples
     --------
-    >>> both = compare([0.6, 0.4], ["gk", "kk"], delta=0.1, runs=200, rng=1)
+    >>> both = compare_thresholds([0.6, 0.4], ["gk", "kk"], delta=0.1, runs=200, rng=1)
     >>> bool((both.results[1].samples >= both.results[0].samples).all())
     True
     """
@@ -193,16 +192,15 @@ def compare(
     return Comparison.of(results)
 
 
-@lru_cache(maxsize=64)
-def _bound(record: Threshold, delta: Any, arms: int) -> Threshold:
-    """Return the threshold as a function of t and the counts alone."""
-    for name in sorted({"t", "N_a", "N_b", "delta", "K"} & set(record.settings)):
-        raise InputError(
-            f"{name} is set by the simulation; got {record.settings[name]}. Do not bind or --set it."
-        )
-    bound = record.bind(delta=delta, K=arms)
-    bound.complete({"t": 2, "N_a": 1, "N_b": 1})
-    return bound
+def _check_variables(record: Threshold) -> None:
+    """Refuse a threshold unless the simulation supplies exactly the symbols that are left in it."""
+    supplied = ("t", "N_a", "N_b", "delta", "K")
+    record.complete(dict.fromkeys(supplied))
+    for name in supplied:
+        if name in record.settings:
+            raise InputError(
+                f"{name} is set by the simulation; got {record.settings[name]}. Do not --set it."
+            )
 
 
 def _cores() -> int:

@@ -13,6 +13,7 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -68,17 +69,16 @@ def _along_axes(maps: list[NDArray[Any]], values: NDArray[Any]) -> NDArray[Any]:
 
 
 class Boundary:
-    """The cells of one threshold, whose only variables are t and the counts. Threads share it.
+    """The cells of one threshold at one δ and K. Threads share it.
 
-    Parameters
-    ----------
-    threshold : Threshold
-    ticks : int
-        Counts arrive multiplied by this power of 2, so that they need not be whole.
+    Counts arrive multiplied by `ticks`, a power of 2, so that they need not be whole.
     """
 
-    def __init__(self, threshold: Threshold, ticks: int = 1) -> None:
-        self.threshold, self._ticks = threshold, ticks
+    def __init__(self, threshold: Threshold, delta: Fraction, arms: int, ticks: int = 1) -> None:
+        # Binding builds a new expression, which can take longer than the runs. Only an extreme δ needs it.
+        self._given: dict[str, Any] = {"delta": float(delta), "K": arms} if 1e-200 < delta < 0.9 else {}
+        self._threshold = threshold if self._given else threshold.bind(delta=delta, K=arms)
+        self._ticks, self._first = ticks, 1.0 if threshold.range_of("t").holds(1) else 2.0
         self.by_counts, self.by_time = threshold.uses_counts, "t" in threshold.variables
         self._terms = (_TERMS if self.by_counts else 1,) * 2 + (_TERMS if self.by_time else 1,)
         # The catalogue's proven thresholds are smooth, and tests hold their brackets. Others may not be.
@@ -92,8 +92,8 @@ class Boundary:
 
     def values(self, t: Any, n_a: Any = None, n_b: Any = None) -> Any:
         """Return the true values. A rule's first round counts as t = 2 for a threshold that starts there."""
-        given = {"N_a": n_a, "N_b": n_b} if self.by_counts else {}
-        return self.threshold(t=t if self.threshold.range_of("t").holds(1) else np.maximum(t, 2.0), **given)
+        counts = {"N_a": n_a, "N_b": n_b} if self.by_counts else {}
+        return self._threshold(t=np.maximum(t, self._first), **counts, **self._given)
 
     def settle(self, slot: int, level: int, side: int, x: int, y: int, t: int) -> float:
         """Return the true value at a point, and build the cell round it that belongs in `slot`, if any."""

@@ -37,8 +37,6 @@ class Experiment:
     gaps: NDArray[np.float64]
     epsilon: float
     delta: Fraction
-    #: The threshold as the user named it, and the same as a function of t and the counts alone.
-    record: Threshold
     threshold: Threshold
     rule: "Rule"
     #: The values given to the rule's `options`.
@@ -96,7 +94,7 @@ class Experiment:
         largest = float(self.count_scales.max())
         if largest == 1:
             return 1
-        if largest * self.horizon > 2**61:
+        if largest * self.horizon > 2**45:
             raise DomainError(
                 f"sigma differs too much between the arms for {self.threshold.id} and this horizon; got a "
                 f"ratio of {math.sqrt(largest):.3g}. Use mixture-general, or a smaller --horizon."
@@ -106,7 +104,7 @@ class Experiment:
     @property
     def boundary(self) -> Boundary:
         """The threshold as data. Experiments with the same threshold share it."""
-        return _boundary(self.threshold, self.ticks)
+        return _boundary(self.threshold, self.delta, self.arms, self.ticks)
 
     def rounds_to_separate(self, gaps: ArrayLike, epsilon: float = 0.0, least_level: float = 0.0) -> float:
         """Return the samples an arm at which the expected statistic passes the threshold, or ∞ if none do.
@@ -118,7 +116,7 @@ class Experiment:
         others = np.maximum(top - np.broadcast_to(gaps, self.arms), LOW[self.geometry])
         rivals = set(zip(np.delete(precisions, best), np.delete(others, best), strict=True))
         rate = min(evidence(self.geometry, precisions[best], top, *rival, epsilon) for rival in rivals)
-        values, n = _boundary(self.threshold, 1).values, 1.0
+        values, n = _boundary(self.threshold, self.delta, self.arms, 1).values, 1.0
         for _ in range(_SEARCH_STEPS if rate > 0 else 0):
             try:
                 level = max(values(self.rule.clock(n, self.arms), n, n), least_level)

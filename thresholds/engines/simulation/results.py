@@ -138,7 +138,7 @@ class Simulation(Result):
             rule=experiment.rule.name,
             options=dict(experiment.options),
             threshold=experiment.threshold.id,
-            provenance=experiment.record,
+            provenance=experiment.threshold,
             guaranteed=caveat is None,
             caveat=caveat,
             horizon=experiment.horizon,

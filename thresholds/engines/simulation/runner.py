@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
@@ -36,6 +37,10 @@ class Worker:
         self._constants = np.array(rule.constants(experiment), float)
         rates = np.zeros((RATE_BLOCKS if rule.rates else 1, 1 + RATE_BLOCK))
         self._table = Table(self._boundary.links, self._boundary.cells, rates)
+        # Scaled counts must be whole ticks. Rounding a scale down, and the arm's precision with it, treats
+        # the arm as a hair noisier than it is, so the proof holds exactly.
+        scales = experiment.count_scales * experiment.ticks
+        ticks = np.floor(scales)
         self._roster = _records(
             ARM,
             experiment.arms,
@@ -44,8 +49,8 @@ class Worker:
             truth=-experiment.gaps if family.law.has_sigma else experiment.means,
             sigma=family.sigmas(experiment.arms),
             shortfall=experiment.gaps,
-            ticks=experiment.count_scales * experiment.ticks,
-            precision=experiment.precisions,
+            ticks=ticks,
+            precision=experiment.precisions * (ticks / scales),
             ratio=1,
         )
         self._run = _records(
@@ -143,7 +148,7 @@ def _gather(
         for future in pending:
             future.cancel()
     outcomes, pulls = zip(*(future.result() for future in futures), strict=True)
-    return np.concatenate(outcomes), sum(part.astype(object) for part in pulls)
+    return np.concatenate(outcomes), reduce(np.add, (part.astype(object) for part in pulls))
 
 
 def on_threads(experiment: Experiment, seed: int, runs: int, jobs: int, progress: Progress | None) -> Tally:

@@ -121,8 +121,12 @@ def sample(run: Any, arms: Any, i: int, n: int) -> None:
     """Pull arm `i`, and keep the leader up to date without looking at every arm each time."""
     pull(run, arms[i], n)
     run.runner_up = max(run.runner_up, arms[i].mean if i != run.leader else -math.inf)
-    if arms[run.leader].mean <= run.runner_up:
-        rank(run, arms)
+    best = arms[run.leader].mean
+    if best <= run.runner_up:
+        if i == run.leader:
+            rank(run, arms)
+        elif arms[i].mean > best or (arms[i].mean == best and i < run.leader):
+            run.leader, run.runner_up = i, best
 
 
 @subroutine
@@ -133,6 +137,22 @@ def level_up(run: Any, arms: Any, n: int) -> None:
         owed = rounds + (i < extra) - arms[i].count
         if owed > 0:
             pull(run, arms[i], owed)
+    rank(run, arms)
+
+
+@subroutine
+def share_out(run: Any, arms: Any, step: int) -> None:
+    """Divide a batch in proportion to the arms' positive `score`s, rounding at random."""
+    whole = 0.0
+    for i in range(arms.size):
+        whole += max(arms[i].score, 0.0)
+    offset, part, given = random.uniform(run.generator), 0.0, 0
+    for i in range(arms.size):
+        part += max(arms[i].score, 0.0)
+        owed = (int(part / whole * step + offset) if part < whole else step) - given
+        if owed > 0:
+            pull(run, arms[i], owed)
+            given += owed
     rank(run, arms)
 
 

@@ -23,15 +23,19 @@ def may_beat(run: Any, table: Table, a: Any, b: Any, epsilon: float, t: int) -> 
     return not gap * gap * a.weight * b.weight < 2 * least * (a.weight + b.weight)
 
 
+@inline
+def statistic(run: Any, a: Any, b: Any, epsilon: float) -> float:
+    """Return the statistic of arm `a` over arm `b`."""
+    if run.estimated:
+        v_a, v_b = a.squares / a.count, b.squares / b.count
+        return student_glr(float(a.count), a.mean, v_a, float(b.count), b.mean, v_b, epsilon)
+    return evidence(run.geometry, a.weight, a.mean, b.weight, b.mean, epsilon)
+
+
 @kernel
 def beats(run: Any, table: Table, a: Any, b: Any, epsilon: float, t: int, spare: float) -> bool:
     """Return whether the statistic of arm `a` over arm `b` is above the threshold, with some to `spare`."""
-    if run.estimated:
-        v_a, v_b = a.squares / a.count, b.squares / b.count
-        z = student_glr(float(a.count), a.mean, v_a, float(b.count), b.mean, v_b, epsilon)
-    else:
-        z = evidence(run.geometry, a.weight, a.mean, b.weight, b.mean, epsilon)
-    return exceeds(run, table, z - spare, a.count * a.ticks, b.count * b.ticks, t)
+    return exceeds(run, table, statistic(run, a, b, epsilon) - spare, a.count * a.ticks, b.count * b.ticks, t)
 
 
 @inline

@@ -1,17 +1,20 @@
 """Rules that sample by confidence bounds: UCB, LUCB and KL-LUCB."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
+from thresholds.basics.errors import InputError
 from thresholds.engines.simulation.boundary import RATE_BLOCK, RATE_BLOCKS, Table, fill_rates
 from thresholds.engines.simulation.experiment import Experiment, Rule
 from thresholds.engines.simulation.state import Books, next_run, sample, step_after
 from thresholds.engines.simulation.stopping import stops
 from thresholds.families.compiled import inline, kernel
+from thresholds.families.family import Family
 from thresholds.families.laws import HIGH, LOW, NORMAL
 from thresholds.families.statistics import divergence, upper_bound
 from thresholds.formulas.catalogue import radii
-from thresholds.formulas.threshold import GLR, QUADRATIC
+from thresholds.formulas.catalogue.unknown_variance import STUDENTIZED
+from thresholds.formulas.threshold import GLR, QUADRATIC, Threshold
 
 
 @kernel
@@ -56,6 +59,13 @@ class UCB(Rule):
     description = "the highest upper bound (UCB1): little regret, but slow to stop"
     kernel = _ucb
     slowness = 30
+
+    def check(self, family: Family, threshold: Threshold) -> None:
+        super().check(family, threshold)
+        if threshold.statistic == STUDENTIZED:
+            raise InputError(
+                f"rule ucb needs a known sigma; got {threshold.id}, which estimates it. Use top-two."
+            )
 
     def constants(self, experiment: Experiment) -> list[float]:
         # N d(m, U) = 4 ln t is UCB1's m + sqrt(2 ln t/N) for the quadratic divergence at σ = 1/2.
@@ -111,7 +121,7 @@ class LUCB(Rule):
     description = "the leader and the highest other upper bound, until their Hoeffding intervals part"
     kernel = _lucb
     statistic = QUADRATIC
-    rates = (radii.LUCB,)
+    rates: ClassVar[tuple[Threshold, ...]] = (radii.LUCB,)
     slowness = 2
 
     def clock(self, rounds: float, arms: int) -> float:

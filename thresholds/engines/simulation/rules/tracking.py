@@ -6,10 +6,9 @@ from typing import Any
 from thresholds.engines.allocation import solve
 from thresholds.engines.simulation.boundary import Table
 from thresholds.engines.simulation.experiment import Experiment, Rule
-from thresholds.engines.simulation.state import Books, next_run, pull, rank, sample, step_after
+from thresholds.engines.simulation.state import Books, next_run, sample, share_out, step_after
 from thresholds.engines.simulation.stopping import stops
-from thresholds.families import random
-from thresholds.families.compiled import inline, kernel, subroutine
+from thresholds.families.compiled import inline, kernel
 
 
 @inline
@@ -43,22 +42,6 @@ def _accumulate(run: Any, arms: Any, step: int) -> None:
         arms[i].memo += step * max(arms[i].share - cut, least)
 
 
-@subroutine
-def _share_out(run: Any, arms: Any, step: int) -> None:
-    """Divide a batch in proportion to the arms' positive `score`s, rounding at random."""
-    whole = 0.0
-    for i in range(arms.size):
-        whole += max(arms[i].score, 0.0)
-    offset, part, given = random.uniform(run.generator), 0.0, 0
-    for i in range(arms.size):
-        part += max(arms[i].score, 0.0)
-        owed = (int(part / whole * step + offset) if part < whole else step) - given
-        if owed > 0:
-            pull(run, arms[i], owed)
-            given += owed
-    rank(run, arms)
-
-
 @kernel
 def _track(run: Any, arms: Any, table: Table, books: Books) -> None:
     cumulative = books.constants[0] > 0
@@ -81,7 +64,7 @@ def _track(run: Any, arms: Any, table: Table, books: Books) -> None:
                 behind, furthest = i if arm.score > furthest else behind, max(arm.score, furthest)
                 starved, fewest = i if arm.count < fewest else starved, min(arm.count, fewest)
             if step > 1:
-                _share_out(run, arms, step)
+                share_out(run, arms, step)
             else:
                 sample(run, arms, starved if fewest < forced else behind, step)
 

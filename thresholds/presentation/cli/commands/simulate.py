@@ -103,7 +103,7 @@ def simulate(
             "progress": progress,
         }
         result = (
-            simulation.compare(means, names, **options)
+            simulation.compare_thresholds(means, names, **options)
             if len(names) > 1
             else simulation.simulate(means, threshold=names[0] if names else None, **options)
         )
