@@ -142,7 +142,8 @@ def _as_sheet(source: Any, given: dict[str, Any], decimal: str | None) -> tuple[
             raise InputError(
                 "No data. Give a file or a data frame, or arrays such as successes= and trials=."
             )
-        numbered = np.arange(1, np.size(next(iter(given.values()))) + 1)
+        first = next(iter(given.values()))
+        numbered = np.arange(1, (len(first) if isinstance(first, list | tuple) else np.size(first)) + 1)
         return Sheet.from_columns({"arm": numbered} | given, decimal), {
             role: role for role in ("arm", *given)
         }
@@ -152,9 +153,9 @@ def _as_sheet(source: Any, given: dict[str, Any], decimal: str | None) -> tuple[
         )
     if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
         return read_sheet(source, decimal=decimal), given
-    if hasattr(source, "columns"):
+    if isinstance(source, pl.DataFrame) or (hasattr(source, "items") and hasattr(source, "columns")):
         return Sheet.from_columns(source, decimal), given
-    if isinstance(source, list | tuple | np.ndarray):
+    if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim):
         source = dict(enumerate(source, start=1))
     if not isinstance(source, Mapping):
         raise InputError(
@@ -171,14 +172,20 @@ def _stacked(samples: Mapping[Any, Any], decimal: str | None) -> Sheet:
     if not 2 <= len(samples) <= MAX_ARMS:
         raise InputError(f"The data must have from 2 to {MAX_ARMS:,} arms; got {len(samples):,}.")
     try:
-        arrays = [np.asarray(values, dtype=float) for values in samples.values()]
-    except (TypeError, ValueError):
+        if any(map(np.iscomplexobj, samples.values())):
+            raise TypeError
+        arrays = [np.ma.asarray(values, dtype=float) for values in samples.values()]
+    except (TypeError, ValueError, OverflowError):
         raise InputError(
-            "Each arm's observations must be numbers. Give other tables as a data frame."
+            "Each arm's observations must be real numbers. Give other tables as a data frame."
         ) from None
     for label, array in zip(samples, arrays, strict=True):
         if array.ndim != 1 or not array.size:
             raise InputError(f"Arm {quoted(label)} needs an array of one or more observations.")
+        if np.ma.is_masked(array):
+            raise InputError(f"Arm {quoted(label)} has masked entries. Pass its compressed() values.")
+    if len(set(map(str, samples))) < len(samples):
+        raise InputError(f"Two arms' labels read alike in {quoted(list(samples))}. Rename one.")
     owners = np.repeat(np.arange(len(arrays)), [array.size for array in arrays])
     labels = pl.Series([str(label) for label in samples]).gather(owners)
     return Sheet.from_columns({"arm": labels, "value": np.concatenate(arrays)}, decimal)

@@ -14,7 +14,8 @@ import polars as pl
 
 from thresholds.answers.data.numerals import looks_numeric
 from thresholds.answers.data.sheet import ROW, Sheet
-from thresholds.basics.errors import InputError
+from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.kinds import file_name, of_kind
 
 File = str | os.PathLike[str] | IO[str]
 
@@ -62,16 +63,20 @@ def read_sheet(source: File, *, decimal: str | None = None) -> Sheet:
 def _load(source: File) -> tuple[str, str]:
     """Return the source's name for messages, and its text with plain line ends."""
     is_path = isinstance(source, str | os.PathLike)
-    name = "the input" if not is_path else "standard input" if source == "-" else str(source)
+    name = "the input" if not is_path else "standard input" if source == "-" else file_name(source)
+    name = name if name.isprintable() else quoted(name)
     try:
         if isinstance(source, str | os.PathLike):
             piped = source == "-"
             with open(sys.stdin.fileno() if piped else source, encoding="utf-8", closefd=not piped) as file:
                 text = file.read(MAX_CHARACTERS + 1)
         else:
-            text = io.StringIO(source.read(MAX_CHARACTERS + 1), newline=None).read()
+            content = of_kind(
+                source.read(MAX_CHARACTERS + 1), str, "What the file holds", "text (open it with 'r')"
+            )
+            text = io.StringIO(content, newline=None).read()
     except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+        raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     if len(text) > MAX_CHARACTERS:

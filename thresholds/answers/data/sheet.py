@@ -217,14 +217,19 @@ def _series(name: object, values: Any) -> pl.Series:
         array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
         if array.ndim != 1:
             raise InputError(f"{quoted(name)} must be a one-dimensional array; got {quoted(values)}.")
+        if np.ma.is_masked(values):
+            raise InputError(f"{quoted(name)} has masked entries. Leave out those rows.")
         if array.dtype.kind in "biuf":
-            return pl.Series(array)
+            return pl.Series(array.astype(float) if array.dtype == np.longdouble else array)
         # pandas marks what is missing in several ways, and none prints as data would.
         missing = ("None", "nan", "<NA>", "NaT")
         cells = [
             cell if isinstance(cell, str) else None if str(cell) in missing else str(cell) for cell in array
         ]
         series = pl.Series(cells, dtype=pl.String)
-    if series.dtype.is_numeric() or series.dtype == pl.Boolean or series.dtype.is_nested():
+    if series.dtype.is_numeric() or series.dtype == pl.Boolean:
         return series
+    if series.dtype.is_nested() or series.dtype in (pl.Duration, pl.Binary, pl.Object):
+        # polars casts none of these to text. They may stand beside the columns that matter.
+        return _series(name, [None if cell is None else str(cell) for cell in series.to_list()])
     return series.cast(pl.String).str.strip_chars().replace("", None)

@@ -22,6 +22,7 @@ from thresholds.answers.multiplicity.intervals import (
 from thresholds.answers.multiplicity.normal_model import NormalModel
 from thresholds.answers.multiplicity.stepwise import Rejections
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, confidence
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
@@ -162,7 +163,10 @@ def compare(
     from thresholds.answers.data import read_arms
 
     method, level = str(method).lower(), confidence(delta)
-    texts = [hypotheses] if isinstance(hypotheses, str) else list(hypotheses or ())
+    of_kind(hypotheses, Iterable | None, "hypotheses", "a list such as ['A = B']")
+    texts = (
+        [hypotheses] if isinstance(hypotheses, str) else [] if hypotheses is None else [*map(str, hypotheses)]
+    )
     if method not in METHODS:
         raise InputError(f"There is no method {quoted(method)}. Pass one of {', '.join(METHODS)}.")
     if texts and (method in ("hsu", "dunnett") or control is not None):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, whole
 
 Masks = NDArray[np.int64]
@@ -42,7 +43,7 @@ def orders(size: int) -> NDArray[np.int8]:
 
 
 def _names(names: Iterable[str], most: int) -> tuple[str, ...]:
-    found = tuple(map(str, names))
+    found = tuple(map(str, of_kind(names, Iterable, "names", "a list")))
     if not 1 <= len(found) <= most:
         raise DomainError(
             f"This family may have 1 to {most} hypotheses; got {len(found)}. For more, use holm."

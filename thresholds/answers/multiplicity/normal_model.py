@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, real
 from thresholds.engines.exact.joint_normal import degrees_of_freedom
 
@@ -35,7 +36,7 @@ class NormalModel:
         try:
             centres = np.asarray(means, dtype=float)
             counts = np.broadcast_to(np.asarray(sizes, dtype=float), centres.shape)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise InputError(
                 f"means and sizes must be equally long lists of numbers; got {quoted(means)} and "
                 f"{quoted(sizes)}. One size may stand for all."
@@ -53,7 +54,8 @@ class NormalModel:
             raise DomainError(
                 f"The standard deviation must lie in [1e-140, 1e150]; got {deviation:g}. Pass a positive one."
             )
-        names = tuple(map(str, range(1, centres.size + 1) if labels is None else labels))
+        listed = range(1, centres.size + 1) if labels is None else labels
+        names = tuple(map(str, of_kind(listed, Iterable, "labels", "a list of names")))
         if len(set(names)) != len(names) or len(names) != centres.size:
             raise InputError(
                 f"labels must be {centres.size} different names; got {quoted(labels)}. Give one an arm."

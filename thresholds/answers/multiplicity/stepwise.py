@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from thresholds.answers.multiplicity.logic import LogicalFamily, Masks, bits
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, confidence, whole, written
 from thresholds.basics.results import Result
 
@@ -52,9 +53,13 @@ class Rejections(Result):
         )
 
 
+def _family(family: LogicalFamily) -> LogicalFamily:
+    return of_kind(family, LogicalFamily, "family", "a LogicalFamily, such as LogicalFamily.pairwise(3)")
+
+
 def _read(p_values: PValues, family: LogicalFamily | None) -> tuple[tuple[str, ...], Floats]:
     """Return the hypotheses' names and their p-values, in the family's order if there is one."""
-    names = family.names if family else None
+    names = None if family is None else _family(family).names
     if isinstance(p_values, Mapping):
         named = {str(name): value for name, value in p_values.items()}
         for name in sorted(set(named) ^ set(names or named)):
@@ -65,7 +70,7 @@ def _read(p_values: PValues, family: LogicalFamily | None) -> tuple[tuple[str, .
         p_values = [named[name] for name in names]
     try:
         p = np.asarray(p_values, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(
             f"p_values must be numbers; got {quoted(p_values)}. Pass a list of floats."
         ) from None
@@ -232,7 +237,7 @@ def closed_testing(
         if callable(p_values):
             raise InputError("A local test needs the hypotheses' names. Pass family.")
         family = LogicalFamily.from_relations(_read(p_values, None)[0])
-    return _over_sets("Closed testing", family.intersections(), family, p_values, delta)
+    return _over_sets("Closed testing", _family(family).intersections(), family, p_values, delta)
 
 
 def partitioning(p_values: PValues | LocalTest, delta: Number = 0.05, *, family: LogicalFamily) -> Rejections:
@@ -256,4 +261,4 @@ def partitioning(p_values: PValues | LocalTest, delta: Number = 0.05, *, family:
     >>> partitioning([0.9, 0.04, 0.03], family=LogicalFamily.is_best(3)).rejected
     (False, True, True)
     """
-    return _over_sets("Partitioning", family.cells, family, p_values, delta)
+    return _over_sets("Partitioning", _family(family).cells, family, p_values, delta)

@@ -17,6 +17,7 @@ from thresholds.answers.table.result import Table
 from thresholds.answers.table.rounding import MAX_DECIMALS, Certifier
 from thresholds.answers.table.steps import Span, Steps, build_steps
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, exact, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.formulas.algebra import expand_logs
@@ -87,12 +88,12 @@ def table(
     True
     """
     record = resolve(threshold, settings)
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", of_kind(name, str, "name", "text")):
         raise InputError(
             f"name must be a letter and up to 39 letters, digits or underscores; got {quoted(name)}. "
             "Put free text in the label."
         )
-    if len(label) > MAX_LABEL:
+    if len(of_kind(label, str, "label", "text")) > MAX_LABEL:
         raise InputError(f"label may have {MAX_LABEL} characters; got {len(label)}. Shorten it.")
     axes = _read_axes(record, t, counts, delta, K, MAX_ROWS if tolerance is None else MAX_WHOLE)
     if tolerance is None:

@@ -16,6 +16,7 @@ from thresholds.answers.table.grids import MAX_FRACTIONS, MAX_WHOLE, Axis, Coord
 from thresholds.answers.table.intervals import Floats
 from thresholds.answers.table.result import FORMAT, VERSION, record_path
 from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.kinds import file_name, of_kind
 from thresholds.basics.numbers import exact
 
 # Names are compared without case, spaces or punctuation. A bare "n" is left out: it may count one arm or all.
@@ -45,7 +46,7 @@ class Entries:
 
 def read_table(path: str | os.PathLike[str], decimal: str | None) -> tuple[Sheet, dict[str, Any] | None]:
     """Return the rows of a CSV or JSON file, and its record if it is a JSON table of ours."""
-    if Path(path).suffix.lower() != ".json":
+    if Path(file_name(path)).suffix.lower() != ".json":
         return read_sheet(path, decimal=decimal), None
     content = _load_json(path)
     record = _checked(content, path)
@@ -101,7 +102,7 @@ def _checked(content: Any, path: str | os.PathLike[str]) -> dict[str, Any] | Non
 
 def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
     """Return the position of each column that has a role, starting from those that the user `named`."""
-    for role in named:
+    for role in of_kind(named, Mapping, "columns", "a dictionary such as {'t': 'samples'}"):
         if role not in _NAMES:
             raise InputError(f"a column's role must be one of {', '.join(_NAMES)}; got {quoted(role)}.")
     roles = {role: sheet.find(name) for role, name in named.items()}

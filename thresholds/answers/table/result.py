@@ -22,6 +22,7 @@ from thresholds.answers.table.rounding import Certifier
 from thresholds.answers.table.steps import Steps
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.files import replacing
+from thresholds.basics.kinds import file_name
 from thresholds.basics.numbers import Number, exact, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
@@ -309,7 +310,8 @@ class Table(Result):
 
 def format_of(path: str | os.PathLike[str], format: str | None) -> str:
     """Return `format`, or else the one that the file's suffix names."""
-    format = format or SUFFIXES.get(Path(path).suffix.lower())
+    suffix = Path(file_name(path)).suffix.lower()
+    format = format or SUFFIXES.get(suffix)
     if format is None:
         raise InputError(
             f"the name of a table must end in {', '.join(SUFFIXES)}; got {quoted(os.fspath(path))}. "

@@ -197,7 +197,7 @@ def worst_case(
             f"family must be bernoulli, whose outcomes can be enumerated; got {quoted(family)}. "
             "For Gaussian arms use crossing, and for others simulate."
         )
-    if rule not in _RULES:
+    if not isinstance(rule, str) or rule not in _RULES:
         raise InputError(f"rule must be worst or uniform; got {quoted(rule)}. For other rules, use simulate.")
     rule, level = _RULES[rule], confidence(delta)
     last, pairs = _horizon(horizon, rule), _pairs(means)

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_ndtr, ndtri_exp, stdtrit
 
 from thresholds.basics.errors import DomainError, quoted
-from thresholds.basics.numbers import Number, confidence, ln, real, whole
+from thresholds.basics.numbers import Number, confidence, ln, real, whole, written
 
 Floats = NDArray[np.float64]
 
@@ -130,18 +130,21 @@ def _log_level(delta: Number, df: float) -> float:
     )
     if not smallest - 1e-9 <= level <= math.log(0.9999) + 1e-15:
         raise DomainError(
-            f"delta must lie between {text} and 0.9999 for a joint critical value; got {delta}."
+            f"delta must lie between {text} and 0.9999 for a joint critical value; "
+            f"got {written(confidence(delta))}. Use a milder one."
         )
     return level
 
 
 def degrees_of_freedom(df: Number | None) -> float:
     """Return the degrees of freedom, infinite for a known variance."""
-    if df is None or df == math.inf:
+    if df is None or (isinstance(df, float) and df == math.inf):
         return math.inf
     value = real(df, "df")
     if not 1 <= value <= MAX_DF:
-        raise DomainError(f"df must lie between 1 and 1e15; got {df}. For a known variance, leave it out.")
+        raise DomainError(
+            f"df must lie between 1 and 1e15; got {value:g}. For a known variance, leave it out."
+        )
     return value
 
 

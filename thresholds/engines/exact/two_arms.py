@@ -14,8 +14,9 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from thresholds.basics.jit import cached
 
 Floats = NDArray[np.float64]
 Bands = NDArray[np.int16]
@@ -31,7 +32,7 @@ def _evidence(divergence: Divergence, n: int) -> Floats:
     return n * divergence(np.arange(n + 1) / n, 0.5)
 
 
-@njit(cache=True)
+@cached()
 def _find_bands(a: Floats, b: Floats, both: Floats, a_leads: float, b_leads: float, bands: Bands) -> None:
     """Set bands[s_a] to the first s_b that goes on and the first that names b.
 
@@ -50,7 +51,7 @@ def _find_bands(a: Floats, b: Floats, both: Floats, a_leads: float, b_leads: flo
         bands[s, 0], bands[s, 1] = low, high
 
 
-@njit(cache=True)
+@cached()
 def _bands_at_count(n_a: int, table: Floats, a_leads: Floats, b_leads: Floats) -> Bands:
     """Return bands[n_b, s_a] for every n_b that fits the horizon beside `n_a`."""
     bands = np.zeros((table.shape[0] - n_a, n_a + 1, 2), dtype=np.int16)
@@ -63,7 +64,7 @@ def _bands_at_count(n_a: int, table: Floats, a_leads: Floats, b_leads: Floats) -
     return bands
 
 
-@njit(cache=True, fastmath=True)
+@cached(fastmath=True)
 def _induct(
     values: Floats, starts: NDArray[np.int64], bands: Bands, later: Bands, a: float, b: float
 ) -> None:
@@ -123,7 +124,7 @@ class AnyRule:
             yield float(self._values[0])
 
 
-@njit(cache=True, fastmath=True)
+@cached(fastmath=True)
 def _pull(
     mass: Floats, spans: Bands, rows: NDArray[np.int64], bands: Bands, pull_a: bool, mean: float, floor: float
 ) -> tuple[float, float]:

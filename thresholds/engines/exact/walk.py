@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from thresholds.basics.errors import DomainError
+from thresholds.basics.jit import cached
 from thresholds.basics.progress import Progress
 
 Floats = NDArray[np.float64]
@@ -59,7 +59,7 @@ def _cut_polynomials() -> Floats:
     return shares
 
 
-@njit(cache=True, fastmath={"contract", "reassoc"})
+@cached(fastmath={"contract", "reassoc"})
 def _cut(low: int, high: int, boundary: float, polynomials: Floats, shares: Floats) -> int:
     """Fill `shares` for `boundary`, a position on the lattice, and return their first node."""
     position = min(max(boundary, low - _SIDE - 1.0), high + _SIDE + 1.0)
@@ -73,7 +73,7 @@ def _cut(low: int, high: int, boundary: float, polynomials: Floats, shares: Floa
     return cell + 1 - _SIDE
 
 
-@njit(cache=True, fastmath={"contract", "reassoc"})
+@cached(fastmath={"contract", "reassoc"})
 def _look_by_look(
     strip: Floats,
     padding: int,
