@@ -57,7 +57,7 @@ def play(instance, rule, threshold, runs=RUNS, **options):
         options |= {"horizon": 10**9}
     elif rule != "explore-then-commit":
         # Every early sample is a look. The later looks spread out, to reach a long horizon cheaply.
-        options |= {"horizon": 2000 * arms, "growth": 0.1}
+        options |= {"horizon": 2000 * arms, "growth": 0.05}
     return th.simulate(rule=rule, threshold=threshold, runs=runs, jobs=1, **instance, **options)
 
 
@@ -71,7 +71,7 @@ def test_every_threshold_for_any_rule_is_checked_below_or_is_for_another_problem
     [(r, family) for r in PROVEN for family in FAMILIES if fits(r, RULES["uniform"], family)],
     ids=lambda value: getattr(value, "id", value),
 )
-@settings(max_examples=3)
+@settings(max_examples=5)
 @given(data=st.data())
 def test_a_threshold_for_any_rule_errs_at_most_delta_under_each(record, family, data):
     instance = data.draw(instances(family))

@@ -21,8 +21,8 @@ from thresholds.formulas.threshold import Threshold
 
 MAX_ARMS = 100_000
 MAX_RUNS = 10**8
-#: The most looks, summed over the runs, that one machine is asked for: some hours of a core.
-MAX_LOOKS = 10**12
+#: Limits on `Rule.work` over all runs: about 15 minutes of one core, a day of it, and a cluster's day.
+DEFAULT_WORK, MAX_WORK, MAX_CLUSTER_WORK = 10**11, 10**13, 10**16
 MAX_THRESHOLDS = 20
 
 Seed = Number | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None
@@ -136,11 +136,13 @@ def simulate(
         first_look=whole(first_look, "first_look", 0, MAX_HORIZON),
     )
     experiment = _with_horizon(experiment, horizon)
-    looks, limit = method.looks(experiment) * count, MAX_LOOKS * (1 if executor is None else 10_000)
-    if looks > limit:
+    work = method.work(experiment) * count
+    limit = MAX_CLUSTER_WORK if executor is not None else DEFAULT_WORK if horizon is None else MAX_WORK
+    if work > limit:
+        insist = " To wait for them as they are, give --horizon." if work <= MAX_WORK else ""
         raise DomainError(
-            f"These runs would take about {looks:.0e} looks, and the limit is {limit:.0e}. "
-            "Space the looks with --growth 0.01 or --batch, or lower --horizon or --runs."
+            f"These runs would cost as much as {work:.0e} single pulls, and the limit is {limit:.0e}. "
+            f"Space the looks with --growth 0.01 or --batch, or lower --runs.{insist}"
         )
     if executor is None:
         outcomes, pulls = runner.on_threads(experiment, seed, count, threads, progress)

@@ -147,6 +147,9 @@ class Rule:
     #: The factor on that statistic, and how many times longer than the statistic suggests a run may take.
     precision: ClassVar[float] = 1.0
     slowness: ClassVar[float] = 1.0
+    #: For `work`: whether the rule spends little on arms far behind, and what each arm adds to a look's cost.
+    adaptive: ClassVar[bool] = True
+    work_per_arm: ClassVar[float] = 0.0
 
     def default_threshold(self, family: Family) -> str:
         """Return the id of the threshold to use when none is named."""
@@ -199,11 +202,17 @@ class Rule:
         unit = 10 ** int(math.log10(samples))
         return math.ceil(samples / unit) * unit
 
-    def looks(self, experiment: Experiment) -> float:
-        """Return about how many looks one run takes."""
-        samples = min(self.typical_samples(experiment), experiment.horizon)
-        looks = max(samples - experiment.first_look, 0) / experiment.batch
-        return min(looks, 40 / experiment.growth) if experiment.growth else looks
+    def work(self, experiment: Experiment) -> float:
+        """Return about what one run costs, in units of a pull under uniform sampling."""
+        samples = self.typical_samples(experiment)
+        if self.adaptive and samples < math.inf:
+            gaps = np.maximum(experiment.gaps, experiment.least_gap) + experiment.epsilon
+            samples *= float(np.mean((gaps.min() / gaps) ** 2))
+        looks = max(min(samples, experiment.horizon) - experiment.first_look, 0) / experiment.batch
+        if experiment.growth:
+            looks = min(looks, 20 / experiment.growth)
+        batched = experiment.batch > 1 or experiment.growth > 0
+        return experiment.arms + looks * (1 + experiment.arms * (self.work_per_arm + batched))
 
     def caveat(self, experiment: Experiment) -> str | None:
         """Return why the error is not proved to be at most δ, or None if it is."""

@@ -203,9 +203,11 @@ def _client(address: str) -> Any:
     if find_spec("distributed") is None:
         raise InputError("A scheduler needs dask. In the project's folder, run: pip install '.[cluster]'")
     from distributed import Client
+    from distributed.comm import resolve_address
 
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        # A Client that is given a malformed address hangs when it is collected, so the address is read first.
+        client = Client(resolve_address(address), timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No dask scheduler answered at {quoted(address)}. "

@@ -58,6 +58,7 @@ class UCB(Rule):
     name = "ucb"
     description = "the highest upper bound (UCB1): little regret, but slow to stop"
     kernel = _ucb
+    work_per_arm = 1
     slowness = 30
 
     def check(self, family: Family, threshold: Threshold) -> None:
@@ -120,6 +121,7 @@ class LUCB(Rule):
     name = "lucb"
     description = "the leader and the highest other upper bound, until their Hoeffding intervals part"
     kernel = _lucb
+    work_per_arm = 1
     statistic = QUADRATIC
     rates: ClassVar[tuple[Threshold, ...]] = (radii.LUCB,)
     slowness = 2

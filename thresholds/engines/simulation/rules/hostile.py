@@ -74,5 +74,5 @@ class Hostile(Planned):
     def default_horizon(self, experiment: Experiment) -> float:
         return 50 * experiment.arms * experiment.options.get("patience", 1000)
 
-    def looks(self, experiment: Experiment) -> float:
-        return super().looks(experiment) * experiment.arms * self._patience(experiment)
+    def work(self, experiment: Experiment) -> float:
+        return super().work(experiment) * self._patience(experiment)

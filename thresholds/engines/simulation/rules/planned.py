@@ -24,13 +24,13 @@ _PHASES = 130
 class Planned(Rule):
     """A rule that sets the times of its own looks."""
 
-    def looks(self, experiment: Experiment) -> float:
+    def work(self, experiment: Experiment) -> float:
         if experiment.batch > 1 or experiment.growth or experiment.first_look:
             raise InputError(
                 f"rule {self.name} sets the times of its own looks. "
                 "Leave out --batch, --growth and --first-look."
             )
-        return 1
+        return experiment.arms
 
 
 @kernel

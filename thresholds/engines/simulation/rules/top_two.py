@@ -92,3 +92,4 @@ class TopTwo(Rule):
     name = "top-two"
     description = "the leader or its closest challenger, by a fair coin (EB-TCI)"
     kernel = _top_two
+    work_per_arm = 1

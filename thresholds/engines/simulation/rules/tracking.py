@@ -73,6 +73,7 @@ class DTracking(Rule):
     name = "track-and-stop"
     description = "the arm furthest behind its optimal share (D-tracking)"
     kernel = _track
+    work_per_arm = 6
 
     def constants(self, experiment: Experiment) -> list[float]:
         return [False]
@@ -82,6 +83,7 @@ class CTracking(Rule):
     name = "c-tracking"
     description = "the arm furthest behind the sum of its optimal shares so far"
     kernel = _track
+    work_per_arm = 6
 
     def constants(self, experiment: Experiment) -> list[float]:
         return [True]

@@ -30,3 +30,4 @@ class Uniform(Rule):
     description = "every arm in turn"
     kernel = _uniform
     shuffled = False
+    adaptive = False
