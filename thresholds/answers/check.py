@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from thresholds.basics.errors import InputError, ParseError, quoted
+from thresholds.basics.kinds import file_name
 from thresholds.basics.numbers import Number, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
@@ -172,8 +173,11 @@ def check_file(
     than a proof, "verdict". Empty lines, and those that start with # or %, are skipped. The whole file is
     read before any claim is checked.
     """
-    with Path(path).open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
+    try:
+        with Path(file_name(path)).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Split it.")
     try:
@@ -185,7 +189,8 @@ def check_file(
     ]
     if not 0 < len(numbered) <= MAX_CLAIMS:
         raise InputError(
-            f"{path} must hold 1 to {MAX_CLAIMS} claims; got {len(numbered)}. Write one a line: CLAIM for DOMAIN."
+            f"{path} must hold 1 to {MAX_CLAIMS} claims; got {len(numbered)}. "
+            "Write one a line: CLAIM for DOMAIN."
         )
     entries: list[FileEntry] = []
     number = 0

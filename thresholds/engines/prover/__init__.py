@@ -1,7 +1,8 @@
 """Proves or refutes inequalities between real functions. docs/checking.md gives the method.
 
 A proof trusts `terms`, `intervals`, `kernels`, `regions`, `signs`, `algebra`, `conditions`, `limits`,
-`boxes`, `rules`, `cases` and `claims`. A refutation trusts `points`. The rest only chooses what to try.
+`boxes`, `estimates`, `rules`, `cases` and `claims`. A refutation trusts `points`.
+The rest only chooses what to try.
 """
 
 from thresholds.engines.prover.constants import Sharpest, sharpest

@@ -6,6 +6,7 @@ ln(ab) = ln a + ln b are used only for factors whose sign is evident there.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from math import gcd
 
@@ -24,6 +25,7 @@ PI = Atom("pi", k.PI).term
 _MAX_POWER = 100
 _KNOWN_VALUES = {
     (k.H_INVERSE, 1): 1,
+    (k.H_LOWER, 1): 1,
     (k.LAMBERT, 0): 0,
     (k.ERFC, 0): 1,
     (k.LOG_GAMMA, 1): 0,
@@ -54,6 +56,13 @@ def apply(kernel: Kernel, g: Term, region: Region) -> Term:
             return log(term((g.rational.p - 1).fac_ui(int(g.rational.p) - 1)), region)
     if kernel in (k.SIN, k.COS) and (half_turns := (2 * g / PI).rational) is not None and half_turns.q == 1:
         return term((0, 1, 0, -1)[(int(half_turns.p) + (kernel is k.COS)) % 4])
+    if kernel in (k.H_INVERSE, k.LAMBERT) and len(g.top) <= 4:
+        # W(e) is 1, W(x ln x) is ln x, and h_inverse(x - ln x) is x.
+        for atom in (atom for atom in g.atoms if atom.kernel in (k.LOG, k.EXP)):
+            for value in (atom.term, atom.args[0]):
+                with suppress(Stuck):
+                    if inverse(kernel, value, region, reached=False) == g:
+                        return value
     return _plain(kernel, g)
 
 
@@ -105,7 +114,7 @@ def log(g: Term, region: Region) -> Term:
             value = atom.args[0]
         elif kernel.root:
             value = log(atom.args[0], region) / kernel.root
-        elif kernel is k.H_INVERSE:
+        elif kernel in (k.H_INVERSE, k.H_LOWER):
             value = part - atom.args[0]
         elif kernel is k.LAMBERT:
             value = log(atom.args[0], region) - part
@@ -213,7 +222,7 @@ def _slope(atom: Atom) -> Term:
         return value
     if kernel and kernel.root:
         return value / (g * kernel.root)
-    if kernel is k.H_INVERSE:
+    if kernel in (k.H_INVERSE, k.H_LOWER):
         return value / (value - 1)
     if kernel is k.LAMBERT:
         return value / (g * (value + 1))
@@ -233,9 +242,9 @@ def _slope(atom: Atom) -> Term:
 
 
 def inverse(kernel: Kernel, value: Term, region: Region, reached: bool) -> Term:
-    """Return the argument at which an increasing function takes `value`.
+    """Return the argument at which a monotone function takes `value`.
 
-    `reached` says that `value` is known to be at least one value of the function.
+    `reached` says that `value` is known to be a value of the function or, if that increases, above one.
     """
     if kernel is k.LOG:
         return exp(value, region)
@@ -243,7 +252,9 @@ def inverse(kernel: Kernel, value: Term, region: Region, reached: bool) -> Term:
         return log(value, region)
     if kernel.root and (reached or evident(value, region)):
         return value**kernel.root
-    if kernel is k.H_INVERSE and (reached or evident(value - 1, region)):
+    if (kernel is k.H_LOWER and reached) or (
+        kernel is k.H_INVERSE and (reached or evident(value - 1, region))
+    ):
         return value - log(value, region)
     if kernel is k.LAMBERT and (reached or evident(value, region)):
         return value * exp(value, region)

@@ -23,6 +23,8 @@ class Bisection:
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
         self._names = sorted(goal.term.variables | goal.region.linked)
+        if not self._names:
+            raise Stuck("there is nothing to bisect")
         with precision(BITS):
             self._open = [({name: goal.region.span(name).interval() for name in self._names}, 0)]
         self._slopes: dict[str, Term] | None = None

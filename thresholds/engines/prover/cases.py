@@ -6,6 +6,7 @@ proved as claims of their own, innermost first.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from math import lcm
 from typing import Any, TypeVar
 
 import sympy
@@ -172,7 +173,11 @@ class Case:
             return algebra.power(base, r, self.region)
         if self.decide(Fact(base, True)):
             return algebra.exp(exponent * algebra.log(base, self.region), self.region)
-        self._insist(Fact(base), "a negative number is raised to a power that is large or not fixed")
+        if r is not None and r.q == 1 and self.decide(Fact(-base, True)):
+            return algebra.exp(exponent * algebra.log(-base, self.region), self.region) * (
+                -1 if r.p % 2 else 1
+            )
+        self._insist(Fact(base), "a negative number is raised to a power that is not fixed")
         return ZERO if self.decide(Fact(exponent, True)) else ONE
 
     def _insist(self, fact: Fact, otherwise: str) -> None:
@@ -195,7 +200,8 @@ class Case:
         if function is sympy.LambertW and args[1:] == [-ONE]:
             return -algebra.apply(k.H_INVERSE, -algebra.log(-args[0], self.region), self.region)
         if function is sympy.LambertW and args[1:] in ([], [ZERO]):
-            self._insist(Fact(args[0]), "there are no rules for W below zero")
+            if not self.decide(Fact(args[0])):
+                return -algebra.apply(k.H_LOWER, -algebra.log(-args[0], self.region), self.region)
             return algebra.apply(k.LAMBERT, args[0], self.region)
         if function is sympy.zeta and len(args) == 1:
             self._insist(Fact(args[0] - 1, True), "there are no rules for zeta below 1")
@@ -217,14 +223,20 @@ class Case:
     def _floor(self, g: Term) -> Term:
         if g.rational is not None:
             return term(g.rational.floor())
-        whole = all(atom.kernel is None and atom.name in self.region.integers for atom in g.atoms)
-        if whole and g.bottom.is_one() and all(c.q == 1 for c in g.top.coeffs()):
+        whole = g.bottom.is_one() and all(
+            a.kernel is None and a.name in self.region.integers for a in g.atoms
+        )
+        divisor = lcm(*(int(c.q) for c in g.top.coeffs())) if whole else 0
+        if divisor == 1:
             return g
         if g not in self.floors:
             # No variable of a claim has a name like this.
             name = self.floors[g] = f"floor#{len(self.floors) + 1}"
             self.region = Region(self.region.box, self.region.facts, self.region.integers | {name})
-            self.suppose(Fact(g - variable(name)), Fact(variable(name) + 1 - g, True))
+            rest = g - variable(name)
+            self.suppose(Fact(rest), Fact(1 - rest, True))
+            # A small divisor leaves few remainders, and each is a case.
+            any(self.decide(Fact(r - rest * divisor)) for r in range(divisor - 1 if divisor <= 3 else 0))
         return variable(self.floors[g])
 
 

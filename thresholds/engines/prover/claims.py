@@ -48,7 +48,7 @@ class Domain:
 
     @cached_property
     def _definitions(self) -> tuple[dict[str, sympy.Expr], list[sympy.Basic]]:
-        """The equations that give a variable in terms of others, none in a circle; and the other conditions."""
+        """The equations that define variables, none in a circle; and the other conditions."""
         given: dict[str, sympy.Expr] = {}
         others = []
         for condition in reversed(self.conditions):
@@ -87,9 +87,10 @@ def _names(expr: sympy.Basic) -> set[str]:
 
 def _enter(conditions: Sequence[sympy.Basic], case: Case) -> None:
     for condition in conditions:
-        # Leaving a condition out only makes the region larger.
+        # Leaving a condition out only makes the region larger. The parts of an Or need not all be defined.
         with suppress(Stuck):
-            case.impose(condition)
+            if not isinstance(condition, sympy.Or):
+                case.impose(condition)
 
 
 def _sufficient(case: Case, statement: sympy.Basic) -> list[Fact]:

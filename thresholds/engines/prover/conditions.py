@@ -6,7 +6,7 @@ set is proved on the smaller.
 
 from contextlib import suppress
 from functools import lru_cache
-from math import lcm
+from math import gcd, lcm
 from typing import NamedTuple
 
 from flint import fmpq
@@ -29,6 +29,21 @@ class Bound(NamedTuple):
         return Fact((variable(name) - self.value) * self.side, self.strict)
 
 
+def _as_polynomial(f: Term, name: str, region: Region) -> tuple[Atom, dict[int, Term]]:
+    """Write the numerator of `f`, but for a positive factor, in powers of the one atom that holds `name`."""
+    *inner, atom = [atom for atom in f.atoms if name in atom.variables] or [Atom(name)]
+    by_power = f.coefficients(atom)
+    if inner:
+        order = atom.kernel.root if atom.kernel else 0
+        if len(inner) > 1 or not order or atom.args[0] != inner[0].term:
+            raise Stuck("the variable occurs in two ways")
+        # x is the n-th power of its n-th root.
+        parts = [(m + order * n, d) for m, c in by_power.items() for n, d in c.coefficients(inner[0]).items()]
+        by_power = {n: sum((d for m, d in parts if m == n), ZERO) for n, _ in parts}
+    lowest = min(by_power) if len(by_power) > 1 and evident(atom.term, region, True) else 0
+    return atom, {n - lowest: c for n, c in by_power.items()}
+
+
 @lru_cache(maxsize=10_000)
 def solve(fact: Fact, name: str, region: Region, equal: bool = False) -> Bound | None:
     """Return a bound on a variable that holds wherever `fact` does in `region`.
@@ -39,10 +54,7 @@ def solve(fact: Fact, name: str, region: Region, equal: bool = False) -> Bound |
         side, (f, strict) = 1, fact
         while True:
             # Here side * f >= 0, and the variable occurs in f through one atom.
-            atoms = [atom for atom in f.atoms if name in atom.variables]
-            if len(atoms) != 1:
-                return None
-            atom, by_power = atoms[0], f.coefficients(atoms[0])
+            atom, by_power = _as_polynomial(f, name, region)
             rest = by_power.pop(0, ZERO)
             if set(by_power) == {1, 2} and evident(atom.term, region):
                 # With roots of both signs, a k^2 + b k + c has the sign of a (k - r) for k >= 0.
@@ -57,14 +69,19 @@ def solve(fact: Fact, name: str, region: Region, equal: bool = False) -> Bound |
             side *= sign(coefficient, region) * sign(f.denominator, region)
             if not side:
                 return None
-            value, reached = -rest / coefficient, equal or side < 0
+            value = -rest / coefficient
             if degree > 1:
-                if not evident(atom.term, region) or not (reached or evident(value, region)):
+                # With s the sign of k, the bound is first one on (s k)^n, and then on s k.
+                s = sign(atom.term, region, strict=False)
+                value, side = value * s**degree, side * s**degree
+                if not s or not (equal or side < 0 or evident(value, region)):
                     return None
-                value = root(value, degree, region)
+                value, side = root(value, degree, region) * s, side * s
             if atom.kernel is None:
                 return Bound(side, value, strict)
-            f = atom.args[0] - inverse(atom.kernel, value, region, reached)
+            if atom.kernel.slope < 0 and not equal:
+                return None
+            f = atom.args[0] - inverse(atom.kernel, value, region, equal or side < 0)
     return None
 
 
@@ -92,8 +109,11 @@ def _with(region: Region, fact: Fact) -> Region:
         return NOWHERE
     f, strict = core(fact, region)
     if f.variables and all(atom.kernel is None and atom.name in region.integers for atom in f.atoms):
-        # A polynomial in whole numbers, with whole coefficients, that is above 0 is at least 1.
-        f, strict = f * lcm(*(int(c.q) for c in f.top.coeffs())) - int(strict), False
+        # Scale its varying part to whole coefficients with no common divisor. That part is then whole.
+        varying = [c for c, powers in f.rows[0] if powers]
+        f = f * fmpq(lcm(*(int(c.q) for c in varying)), gcd(*(int(c.p) for c in varying)))
+        constant = sum((c for c, powers in f.rows[0] if not powers), fmpq(0))
+        f, strict = f - constant + (constant.ceil() - 1 if strict else constant.floor()), False
     if len(f.variables) == 1:
         (name,) = f.variables
         bound = solve(Fact(f, strict), name, region)
@@ -125,7 +145,7 @@ def _narrowed(region: Region, name: str, bound: Bound) -> Region:
 
 def _rounded_down(number: fmpq) -> fmpq:
     """Keep about six digits, unless the number is short already."""
-    if number.height_bits() <= 64:
+    if number.height_bits() <= 32:
         return number
     unit = fmpq(10) ** (int((number.p.bit_length() - number.q.bit_length()) * 0.30103) - 5)
     return (number / unit).floor() * unit

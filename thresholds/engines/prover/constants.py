@@ -16,7 +16,7 @@ from thresholds.engines.prover.decide import Outcome, make_domain, prove, second
 from thresholds.engines.prover.hunt import Hunt
 from thresholds.engines.prover.wording import show
 
-_PROBES = [Fraction(text) for text in "1 4 0.25 100 0.01 0 -1 1e6 1e-6 -100 1e15 -1e6".split()]
+_PROBES = [Fraction(str(value)) for value in (1, 4, 0.25, 100, 0.01, 0, -1, 1e6, 1e-6, -100, 1e15, -1e6)]
 _MAX_STEPS = 80
 
 

@@ -13,7 +13,7 @@ from thresholds.engines.prover import kernels as k
 from thresholds.engines.prover.algebra import substitute
 from thresholds.engines.prover.clock import Stuck
 from thresholds.engines.prover.guide import Floats, Rough, changes_sign, samples
-from thresholds.engines.prover.regions import Goal
+from thresholds.engines.prover.regions import Goal, Region, constant_sign
 from thresholds.engines.prover.terms import ONE, ZERO, Atom, Term, term, variable
 
 
@@ -83,14 +83,22 @@ def cuts(goal: Goal, guides: list[Term]) -> Iterator[Term]:
             low, high, _, _ = region.span(name)
             first, last = Fraction(found[0][0]), Fraction(found[-1][1])
             choices = []
-            if (x > found[-1][1]).sum() >= 8:
+            if (x > found[-1][1]).sum() >= 8 and not _easy(goal, name, high):
                 choices.append((high is not None, _towards(last, high, 1)))
-            if (x < found[0][0]).sum() >= 8:
+            if (x < found[0][0]).sum() >= 8 and not _easy(goal, name, low):
                 choices.append((low is not None, _towards(first, low, -1)))
             for _, at in sorted(choices):
                 if (name, at) not in seen:
                     seen.add((name, at))
                     yield variable(name) - term(at)
+
+
+def _easy(goal: Goal, name: str, end: fmpq | None) -> bool:
+    """Say whether a term in one variable is positive at an end, so that bisection will deal with it."""
+    with suppress(Stuck):
+        if end is not None and len(goal.term.variables) == 1:
+            return constant_sign(substitute(goal.term, {Atom(name): term(end)}, Region({}))) == 1
+    return False
 
 
 def _towards(start: Fraction, end: fmpq | None, side: int) -> Fraction:

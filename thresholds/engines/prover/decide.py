@@ -27,6 +27,9 @@ DEFAULT_SECONDS = 20
 MAX_SECONDS = 3600
 MAX_VARIABLES = 12
 
+#: Seconds for the search for a proof, after each ever wider hunt.
+_TURNS = (0.2, 1.5, 4, 12, 40, MAX_SECONDS)
+
 Verdict = Literal["proved", "refuted", "undefined", "undecided"]
 
 
@@ -114,7 +117,8 @@ def prove(
         trial = _Trial(make_domain([*claims, *requires], conditions, integers), claims, requires)
         with suppress(OutOfTime), within(0.9 * seconds):
             trial.run()
-        trial.finish()
+        with suppress(Stuck):
+            trial.finish()
     return trial.outcome if trial else Outcome("undecided", ("Time ran out while the claim was read.",))
 
 
@@ -142,7 +146,7 @@ class _Trial:
         with suppress(Stuck):
             if not self._domain.regions:
                 raise _empty()
-        for effort in range(12):
+        for effort in range(len(_TURNS)):
             for task in self._tasks:
                 if not task.proved and not task.witness:
                     self._attend(task, effort)
@@ -151,7 +155,7 @@ class _Trial:
                 if task.witness and (not task.is_claim or needs_met):
                     return
             pending = [task for task in self._tasks if not task.proved]
-            if not pending or (effort >= 4 and all(task.exhausted for task in pending)):
+            if not pending or (effort >= 3 and all(task.exhausted for task in pending)):
                 return
 
     def _attend(self, task: _Task, effort: int) -> None:
@@ -165,8 +169,7 @@ class _Trial:
                 task.parts = self._domain.parts(task.statement, [Fact(g.term, g.strict) for g in whole])
             except Stuck as obstacle:
                 task.obstacle, task.exhausted = str(obstacle), True
-        if self._advance(task, 0) or effort > 5:
-            self._advance(task, remaining())
+        if self._advance(task, 0):
             return
         hunt = Hunt(self._domain, task.statement, self._needs if task.is_claim else ())
         with suppress(Stuck):
@@ -174,7 +177,7 @@ class _Trial:
                 task.witness = hunt, witness
                 return
         if not any(other.witness for other in self._tasks) or not task.is_claim:
-            self._advance(task, 0.5 * 3**effort)
+            self._advance(task, _TURNS[effort])
 
     def _advance(self, task: _Task, seconds: float) -> bool:
         """Work on the task's open goals for about so long, and say whether it is proved."""
@@ -194,9 +197,9 @@ class _Trial:
             self.outcome = Outcome("proved", ("Time ran out before the proof was written down.",))
             self.outcome = Outcome("proved", tuple(self._proof()))
             regions = self._domain.regions
-            if not any(samples(region, self._domain.names).size for region in regions):
-                if all(self._search.prove(Goal(-ONE, region), 0.5) for region in regions):
-                    raise _empty()
+            unseen = not any(samples(region, self._domain.names).size for region in regions)
+            if unseen and all(self._search.prove(Goal(-ONE, region), 0.5) for region in regions):
+                raise _empty()
             return None
         lines: list[str] = []
         for line in self._progress():
@@ -264,6 +267,7 @@ class _Trial:
                 low, high, _, _ = part.goal.region.span(name)
                 gap = fmpq(1, reach) if low is None or high is None else (high - low) / reach
                 if gap:
+                    gap = gap.floor() if name in self._domain.integers else gap
                     start = low + gap if low is not None else -reach * (1 + abs(high or 0))
                     end = high - gap if high is not None else reach * (1 + abs(low or 0))
                     facts += [Fact(variable(name) - start), Fact(end - variable(name))]

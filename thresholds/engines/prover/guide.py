@@ -43,7 +43,7 @@ def long_double(number: fmpq) -> Any:
         return np.ldexp(np.longdouble(scaled), shift)
 
 
-def through(function: Any, args: list[Rough], accuracy: float = EPSILON) -> Rough:
+def through(function: Any, args: list[Rough], accuracy: Any = EPSILON) -> Rough:
     """Apply a function, and estimate the error by nudging each argument."""
     values = [arg.value for arg in args]
     value = function(*values)

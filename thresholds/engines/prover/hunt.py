@@ -14,7 +14,7 @@ from thresholds.engines.prover import algebra
 from thresholds.engines.prover.claims import Domain, with_requirements
 from thresholds.engines.prover.clock import Stuck
 from thresholds.engines.prover.conditions import assume
-from thresholds.engines.prover.guide import chart, cloud, inside, place
+from thresholds.engines.prover.guide import chart, cloud, inside, place, samples
 from thresholds.engines.prover.margins import Margins
 from thresholds.engines.prover.points import Point, all_hold, belongs, holds
 from thresholds.engines.prover.regions import Balls, Fact, Region, constant_sign
@@ -102,6 +102,25 @@ def _rounded(x: arb, size: arb, digits: int) -> fmpq:
     return (mantissa * fmpq(2) ** shift + fmpq(1, 2)).floor() * unit
 
 
+def _charted(region: Region) -> list[Region]:
+    """Split a region that has no samples by the signs of its variables, which lets even powers be solved."""
+    if not region.facts or samples(region, frozenset()).size:
+        return [region]
+    halves = [(Fact(variable(name)), Fact(-variable(name))) for name in sorted(region.linked)[:3]]
+    parts = dict.fromkeys(assume(region, *signs) for signs in itertools.product(*halves))
+    return [part for part in parts if not part.is_empty]
+
+
+def _nearby(value: Term) -> Iterator[Term]:
+    """Yield ever closer decimals on both sides of an irrational number."""
+    with suppress(Stuck):
+        for digits in () if value.rational is not None else (2, 3, 4, 6, 9, 15):
+            with precision(128):
+                x = Balls({}).of(value)
+                near = [_rounded(x * (1 + side * arb(10) ** -digits * 5), abs(x), digits) for side in (1, -1)]
+            yield from map(term, near)
+
+
 class Hunt:
     """Looks for a point of a domain at which `statement` is false, though `needs` make it defined.
 
@@ -133,8 +152,8 @@ class Hunt:
 
     def look(self, effort: int) -> Witness | None:
         """Return a counterexample, or None. Each effort from 0 up looks in new places."""
-        regions = self.domain.regions[:_MAX_REGIONS]
-        for search in (self._in_floats, self._at_zeros, self._far_away)[: 3 if effort else 1]:
+        regions = [part for whole in self.domain.regions[:_MAX_REGIONS] for part in _charted(whole)]
+        for search in (self._in_floats, self._far_away, self._at_zeros)[: 3 if effort else 1]:
             for region in regions:
                 with suppress(Stuck):
                     if witness := search(region, effort):
@@ -152,8 +171,12 @@ class Hunt:
 
     def _simplified(self, point: Point) -> Point:
         for name in sorted(point):
-            for value in _SIMPLE if point[name] not in _SIMPLE[:4] else ():
-                if len(value.key) <= len(point[name].key) and self.fails_at(other := {**point, name: value}):
+            now = point[name]
+            others = (
+                [] if now in _SIMPLE[:4] else [value for value in _SIMPLE if len(value.key) <= len(now.key)]
+            )
+            for value in itertools.chain(others, _nearby(now)):
+                if self.fails_at(other := {**point, name: value}):
                     point = other
                     break
         return point
@@ -232,16 +255,19 @@ class Hunt:
                 return Witness(point, region, ())
         zeros = [variable(a) - variable(b) for a, b in itertools.combinations(names[:3], 2)]
         for part in self.domain.parts(self.statement)[:6]:
-            f = part.goal.term
-            slopes = [algebra.derivative(f, name) for name in sorted(f.variables)] if part.goal.strict else []
+            f, slopes = part.goal.term, []
+            with suppress(Stuck):
+                slopes = [algebra.derivative(f, name) for name in sorted(f.variables)]
             shapes = [f, *slopes, *(fact.term for fact in part.case.taken)]
             zeros += [
                 g for shape in shapes for g, n in shape.factors[1] if n > 0 and g.variables <= set(names)
             ]
         for g in list(dict.fromkeys(g for g in zeros if g.variables))[:12]:
-            level = assume(region, Fact(g), Fact(-g))
-            if not level.is_empty:
-                for z in cloud(len(self.domain.names | level.variables), 4).T:
+            # An even power is solved for only where its base has a sign.
+            halves = [assume(region, Fact(variable(min(g.variables)) * side)) for side in (1, -1)]
+            for level in {assume(half, Fact(g), Fact(-g)): None for half in halves}:
+                size = len(self.domain.names | level.variables)
+                for z in () if level.is_empty else cloud(size, min(size, 3)).T:
                     if witness := self._try(level, z, (1,)):
                         return witness._replace(coordinates=())
         return None

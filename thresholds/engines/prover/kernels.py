@@ -53,14 +53,11 @@ def from_scipy(name: str) -> Callable[..., Any]:
     return in_doubles(function)
 
 
+@in_doubles
 def lambert_floats(x: Any) -> Any:
-    return in_doubles(lambda y: np.where(y >= -1 / np.e, _complex_lambert(y).real, np.nan))(x)
-
-
-def _complex_lambert(x: Any) -> Any:
     from scipy.special import lambertw
 
-    return lambertw(x)
+    return np.where(x >= -1 / np.e, lambertw(x).real, np.nan)
 
 
 @cache
@@ -86,6 +83,15 @@ LOG = Kernel("ln", arb.log, np.log, slope=1, edge=0, edge_open=True)
 EXP = Kernel("exp", arb.exp, np.exp, POSITIVE, slope=1)
 H_INVERSE = Kernel(
     "h_inverse", h_inverse.ball, lambda x: h_inverse.floats(np, x), Interval(arb(1), INFINITY), 1, edge=1
+)
+#: The other root of u - ln u = x, which is -W(-exp(-x)).
+H_LOWER = Kernel(
+    "h_lower",
+    lambda x: monotone(lambda y: y if y == 1 else -(-(-y).exp()).lambertw(), x),
+    lambda x: -lambert_floats(-np.exp(-x)),
+    Interval(arb(0), arb(1), True),
+    slope=-1,
+    edge=1,
 )
 #: The principal branch, on the half-line only.
 LAMBERT = Kernel("W", arb.lambertw, lambert_floats, NONNEGATIVE, slope=1, edge=0)

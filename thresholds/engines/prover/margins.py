@@ -13,6 +13,8 @@ from thresholds.engines.prover.kernels import PI, from_scipy, in_doubles, lamber
 from thresholds.special.function import Special
 from thresholds.special.lambert import h_inverse
 
+_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_IN_SCIPY = ("gamma", "digamma", "zeta", "erf", "erfc", "erfinv", "erfcinv")
 _LONG: dict[Any, Any] = {
     sympy.Pow: np.power,
     sympy.log: lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
@@ -20,20 +22,20 @@ _LONG: dict[Any, Any] = {
     sympy.ceiling: np.ceil,
     sympy.Max: lambda *args: reduce(np.maximum, args),
     sympy.Min: lambda *args: reduce(np.minimum, args),
-    **{getattr(sympy, n): getattr(np, n) for n in "exp floor sign sin cos tan sinh cosh tanh".split()},
-    **{getattr(sympy, f"a{n}"): getattr(np, f"arc{n}") for n in "sin cos tan sinh cosh tanh".split()},
+    **{getattr(sympy, name): getattr(np, name) for name in ("exp", "floor", "sign", *_CIRCULAR)},
+    **{getattr(sympy, f"a{name}"): getattr(np, f"arc{name}") for name in _CIRCULAR},
 }
 _DOUBLE: dict[Any, Any] = {
     sympy.loggamma: from_scipy("gammaln"),
     sympy.binomial: from_scipy("binom"),
     sympy.factorial: lambda x: from_scipy("gamma")(x + 1),
     sympy.LambertW: lambda x, k=0: -h_inverse.floats(np, -np.log(-x)) if np.any(k) else lambert_floats(x),
-    **{getattr(sympy, n): from_scipy(n) for n in "gamma digamma zeta erf erfc erfinv erfcinv".split()},
+    **{getattr(sympy, name): from_scipy(name) for name in _IN_SCIPY},
 }
 
 
 @cache
-def _definition(function: type[Special], arity: int) -> sympy.Expr | None:
+def _definition(function: Any, arity: int) -> sympy.Expr | None:
     return function.definition(*sympy.symbols(f"x:{arity}", real=True))
 
 
@@ -95,7 +97,7 @@ class Margins:
             return _in_doubles(_DOUBLE[expr.func], args)
         if not isinstance(expr, Special):
             raise Stuck(f"{expr.func.__name__} has no floating-point form")
-        definition = _definition(type(expr), len(args))
+        definition = _definition(expr.func, len(args))
         if definition is None:
             return _in_doubles(in_doubles(lambda *xs: expr.floats(np, *np.broadcast_arrays(*xs))), args)
         return Margins(Floats({f"x{i}": arg for i, arg in enumerate(args)}, self._floats.size))._value(
@@ -109,5 +111,8 @@ def _times(a: Rough, b: Rough) -> Rough:
 
 
 def _in_doubles(function: Any, args: list[Rough]) -> Rough:
-    value, error = through(function, [Rough(x, e + 3e-16 * np.abs(x)) for x, e in args], 1e-15)
+    try:
+        value, error = through(function, [Rough(x, e + 3e-16 * np.abs(x)) for x, e in args], 1e-15)
+    except (ValueError, ArithmeticError):
+        raise Stuck("a function refuses a sample") from None
     return Rough(value, error + 1e-300)

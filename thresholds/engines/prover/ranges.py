@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 
 import numpy as np
+import sympy
 
 from thresholds.engines.prover.clock import Stuck
 from thresholds.engines.prover.guide import chart
@@ -16,6 +17,8 @@ from thresholds.special.arb import precision
 _SCAN = sorted(
     {0.0, *(side * z for side in (1, -1) for z in (*np.arange(0.5, 8, 0.5), *np.geomspace(8, 3e4, 14)))}
 )
+#: With these a statement may turn far more often than a scan can follow.
+_OSCILLATING = (sympy.floor, sympy.ceiling, sympy.sin, sympy.cos, sympy.tan)
 
 
 def failing_ranges(hunt: Hunt, witness: Witness) -> tuple[str, list[tuple[str, str]]] | None:
@@ -24,6 +27,8 @@ def failing_ranges(hunt: Hunt, witness: Witness) -> tuple[str, list[tuple[str, s
     order = [name for name, _ in chart(region, domain.names)]
     free = [name for name in order if not region.span(name).is_point]
     if len(free) != 1 or len(domain.regions) != 1 or not len(witness.coordinates):
+        return None
+    if hunt.statement.has(*_OSCILLATING):
         return None
     name = free[0]
 

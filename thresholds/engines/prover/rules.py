@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from flint import fmpq
-
 from thresholds.engines.prover import algebra
 from thresholds.engines.prover import kernels as k
 from thresholds.engines.prover.algebra import derivative, guards_of, substitute
 from thresholds.engines.prover.clock import Stuck
 from thresholds.engines.prover.conditions import Bound, assume, enclosing, fibres, replaced, solve
+from thresholds.engines.prover.estimates import known_bounds
 from thresholds.engines.prover.guide import guess
 from thresholds.engines.prover.limits import Limit
 from thresholds.engines.prover.regions import Fact, Goal, Region
@@ -187,7 +186,14 @@ def eliminate(goal: Goal) -> Step:
     ]
     if not solutions:
         raise Stuck("no equation can be solved")
-    name, value = min(solutions, key=lambda pair: (pair[0] in region.integers, len(pair[1].all_atoms)))
+    # Prefer to lose no knowledge: a whole number should give way only to one with whole coefficients.
+    name, value = min(
+        solutions,
+        key=lambda s: (
+            s[0] in region.integers and any(c.q > 1 for c in s[1].top.coeffs()),
+            len(s[1].all_atoms),
+        ),
+    )
     values = {Atom(name): value}
     smaller = replaced(region, name, values)
     new = f if smaller.is_empty else substitute(f, values, smaller)
@@ -209,7 +215,16 @@ def change(goal: Goal, name: str, g: Term) -> Step:
         raise Stuck("the change of variable cannot be undone")
     values = {Atom(name): bound.value}
     if len(g.atoms) == 1 and g == g.atoms[0].term:
-        values[g.atoms[0]] = variable(new)
+        atom, line = g.atoms[0], fibres(region, name)
+        values[atom] = variable(new)
+        kernel = atom.kernel
+        if kernel in (k.H_INVERSE, k.LAMBERT) and atom.args == (variable(name),) and line.complete:
+            # These increase, and carry bounds forward better than their inverses carry them back.
+            wider = enclosing(line.base, new, g, region)
+            for side, value, is_strict in line.bounds:
+                if kernel and evident(value - (kernel.edge or 0), region):
+                    end = Bound(side, algebra.apply(kernel, value, region), is_strict)
+                    wider = assume(wider, end.fact(new))
     changed = replaced(wider, name, values)
     premise = Premise(Goal(substitute(f, values, changed), changed, strict))
     return Step((f"write {new} = ", g, f" in place of {name}"), [premise], _introduce(goal, g), "change")
@@ -237,25 +252,12 @@ def generalise(goal: Goal, atom: Atom, bounds: Sequence[tuple[int, Term]] = ()) 
     return Step((f"write {new} = ", atom.term, ", and use only bounds on it"), premises, guards)
 
 
-def _known_bounds(atom: Atom, region: Region) -> tuple[Term, Term]:
-    """Return a lower and an upper bound on a special function. proofs/prover_bounds.py shows them."""
-    (g,) = atom.args
-    if atom.kernel is k.LOG_GAMMA:
-        main = (g - fmpq(1, 2)) * algebra.log(g, region) - g + algebra.log(2 * algebra.PI, region) / 2
-        return main + 1 / (12 * g) - 1 / (360 * g**3), main + 1 / (12 * g)
-    if atom.kernel is k.C_EXP_SLOPE:
-        return 1 + 3 / (g + 4 * algebra.root(g, 2, region) + 7), (1 + 1 / g) * (1 + 2 / g)
-    if atom.kernel in k.MINIMISERS.values():
-        return (g + 1) / (g + 1 + (fmpq(1, 2) if atom.name == "lambda_G" else 1)), ONE
-    raise Stuck("no bound is known")
-
-
 def cite(goal: Goal, atom: Atom) -> Step:
     """Replace a special function by a new variable between known bounds."""
     f, region, strict = goal
     if atom not in f.all_atoms:
         raise Stuck("the term does not hold this atom")
-    new, (low, high) = _fresh(goal), _known_bounds(atom, region)
+    new, (low, high) = _fresh(goal), known_bounds(atom, region)
     u = variable(new)
     wider = assume(enclosing(region, new, atom.term, region), Fact(u - low), Fact(high - u))
     premise = Premise(Goal(substitute(f, {atom: u}, wider), wider, strict))
@@ -299,10 +301,12 @@ def least_at_ends(
     sides = (side,) if side else (1, -1)
     reached = any(not bound.strict for end in sides for bound in line.on(end))
     for end in sides:
-        for bound in line.on(end) or [None]:
+        bounds: Sequence[Bound | None] = line.on(end)
+        for bound in bounds or [None]:
             # Of several bounds on one side, each matters where it is the tightest.
             rivals = [b for b in line.on(end) if b is not bound]
-            where = assume(line.base, *(Fact((bound.value - b.value) * end) for b in rivals if bound))
+            tightest = [Fact((bound.value - b.value) * end) for b in rivals if bound]
+            where = assume(line.base, *tightest)
             for fact in keep if bound else ():
                 with suppress(Stuck):
                     there, _, assumed = _end(fact.term, name, end, bound, where)
@@ -313,6 +317,7 @@ def least_at_ends(
             value, words, assumed = _end(f, name, end, bound, where)
             guards += _guarded(assumed, where)
             if value is not None:
+                words += tuple(word for fact in tightest for word in (" if ", fact))
                 premises.append(Premise(Goal(value, where, strict and (reached or not strictly)), words))
     verb = "rises with" if side > 0 else "falls with" if side else "is concave in"
     verb = "does not depend on" if slope.is_zero else verb

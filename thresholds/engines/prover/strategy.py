@@ -14,8 +14,9 @@ from thresholds.engines.prover import kernels as k
 from thresholds.engines.prover.algebra import derivative
 from thresholds.engines.prover.boxes import Bisection
 from thresholds.engines.prover.clock import Stuck
-from thresholds.engines.prover.conditions import assume, fibres, solve
+from thresholds.engines.prover.conditions import fibres, solve
 from thresholds.engines.prover.cuts import contacts, cuts
+from thresholds.engines.prover.estimates import elementary_bounds, known_bounds
 from thresholds.engines.prover.guide import changes_sign, guess, plausible, samples, signs
 from thresholds.engines.prover.regions import Fact, Goal, Region
 from thresholds.engines.prover.rules import Step
@@ -29,7 +30,13 @@ Tries = Iterator[Callable[[], Step | None]]
 #: Functions that stay in a derivative unless their coefficient is constant.
 _STUBBORN = {k.LOG, k.ERFC, k.ATAN, k.LOG_GAMMA, k.C_EXP, *k.MINIMISERS}
 _SPECIAL = {k.H_INVERSE, k.LAMBERT, k.C_EXP, *k.MINIMISERS}
-_CITED = {k.LOG_GAMMA, k.C_EXP_SLOPE, *k.MINIMISERS.values()}
+_CITED = {k.LOG_GAMMA, k.DIGAMMA, k.C_EXP_SLOPE, *k.MINIMISERS.values()}
+
+
+def _hidden(goal: Goal) -> int:
+    """Count the function values that stand in the region's facts but not in the term."""
+    atoms = {atom for fact in goal.region.facts for atom in fact.term.all_atoms} - set(goal.term.all_atoms)
+    return sum(1 for atom in atoms if atom.variables and atom.kernel in _STUBBORN)
 
 
 def difficulty(goal: Goal) -> float:
@@ -40,7 +47,7 @@ def difficulty(goal: Goal) -> float:
         functions += 1 + (atom.kernel in _CITED) + (1.0 if special else 0.2) * (atom.depth > 1)
     stubborn = {i for i, atom in enumerate(f.atoms) if atom.variables and atom.kernel in _STUBBORN}
     degree = max((sum(n for i, n in powers if i in stubborn) for _, powers in f.rows[0]), default=0)
-    size = functions + log2(1 + len(f.top)) + 1.5 * max(degree - 1, 0)
+    size = functions + 0.7 * _hidden(goal) + log2(1 + len(f.top)) + 1.5 * max(degree - 1, 0)
     return len(f.variables | region.linked) * 0.7 + size * 0.4
 
 
@@ -66,7 +73,7 @@ def plans(goal: Goal, origin: tuple[Goal, Step] | None) -> list[tuple[float, Tri
         (2.5 if origin and origin[1].rule == "change" else 1.2, _change(goal)),
         (0.5, _pairs(goal)),
         (1 if narrow else 2.5, (partial(rules.split, goal, g) for g in _cuts(goal))),
-        (2, _contrapose(goal)),
+        (0.3 if _hidden(goal) > 1 else 2, _contrapose(goal)),
         (1.5, _subtract(goal)),
         (1.5, _separate(goal)),
         (0.6, _cite(goal)),
@@ -98,10 +105,14 @@ def _isolated(goal: Goal) -> dict[Term, Term]:
 
 
 def _cuts(goal: Goal) -> Iterator[Term]:
+    f, region, _ = goal
     isolated = _isolated(goal)
-    yield from cuts(
-        goal, [*(slope for g in (goal.term, *isolated.values()) for _, slope in _slopes(g)), *isolated]
-    )
+    guides = [*(slope for g in (f, *isolated.values()) for _, slope in _slopes(g)), *isolated]
+    for atom in (atom for atom in f.all_atoms if atom.args and atom.variables):
+        with suppress(Stuck):
+            # Known bounds often suffice in a tail only.
+            guides[:0] = [algebra.substitute(f, {atom: b}, region) for b in known_bounds(atom, region)]
+    yield from cuts(goal, guides)
 
 
 def _functions(f: Term) -> list[Atom]:
@@ -223,7 +234,7 @@ def _compare(goal: Goal) -> Tries:
     f, region, _ = goal
     logs = [atom for atom in _functions(f) if atom.kernel is k.LOG]
     if logs and all(len(powers) <= 1 for _, powers in f.rows[0]):
-        ratios = [f.partial(atom).rational for atom in logs]
+        ratios = [f.partial(atom).rational or fmpq(0) for atom in logs]
         if all(ratios) and (len(logs) == len([a for a in f.atoms if a.variables]) or logs[0].depth > 1):
             unit = abs(ratios[0]) / lcm(*(int((r / ratios[0]).q) for r in ratios))
             if unit != 1:
@@ -274,7 +285,7 @@ def _change(goal: Goal) -> Tries:
         choices += [b.fact(name).term for b in fibres(region, name).bounds if b.value.variables]
     steps = []
     for g in dict.fromkeys(choices):
-        plain = len(g.variables) == 1 and all(atom.kernel is None for atom in g.atoms)
+        plain = len(g.variables) == 1 and not _functions(g) and derivative(g, min(g.variables)).rational
         for name in () if plain else sorted(g.variables - region.integers or g.variables):
             with suppress(Stuck):
                 steps.append(rules.change(goal, name, g))
@@ -340,36 +351,21 @@ def _separate(goal: Goal) -> Tries:
             yield partial(rules.add, goal, own)
 
 
-def _bounds(atom: Atom) -> list[list[tuple[int, Term]]]:
-    """Return lower and upper bounds worth proving for a function, the crude ones first."""
-    z = variable("z")
-    positive = assume(Region({}), Fact(z, True))
-    ln = algebra.log(z, positive)
-    if atom.kernel is k.H_INVERSE:
-        return [[(1, z + ln), (-1, z + ln + fmpq(1, 2))], [(1, z + ln), (-1, z + ln + (ln + 1) / z)]]
-    if atom.kernel is k.EXP:
-        return [[(1, 1 + z)], [(-1, 1 + z + z * z)], [(1, 1 + z + z * z / 2)]]
-    if atom.kernel is k.LOG:
-        return [[(1, 1 - 1 / z), (-1, z - 1)], [(-1, z / 2)], [(-1, z / algebra.exp(ONE, positive))]]
-    return []
-
-
 def _generalise(goal: Goal) -> Tries:
-    f, region, _ = goal
-    atoms = [atom for atom in reversed(f.all_atoms) if atom.args and atom.variables]
+    atoms = [atom for atom in reversed(goal.term.all_atoms) if atom.args and atom.variables]
     for atom in atoms:
         yield partial(rules.generalise, goal, atom)
     for atom in sorted(atoms, key=lambda atom: atom.kernel is not k.H_INVERSE):
-        for bounds in _bounds(atom):
+        for bounds in elementary_bounds(atom):
             yield partial(rules.generalise, goal, atom, bounds)
 
 
 def _cite(goal: Goal) -> Tries:
     for atom in reversed(goal.term.all_atoms):
-        if atom.variables and atom.kernel in _CITED:
+        if atom.variables and atom.kernel in (*_CITED, k.C_EXP):
             yield partial(rules.cite, goal, atom)
         if atom.variables and atom.kernel is k.H_INVERSE:
-            for bounds in _bounds(atom):
+            for bounds in elementary_bounds(atom):
                 yield partial(rules.generalise, goal, atom, bounds)
 
 
@@ -396,6 +392,6 @@ def _blind(goal: Goal) -> Tries:
         elif low is not None and high is not None:
             at = (low + high) / 2
         else:
-            end = low if low is not None else high
+            end = low or high or fmpq(0)
             at = (abs(end).ceil() + 3) ** 2 * fmpq(1 if high is None else -1)
         yield partial(rules.split, goal, variable(name) - at)

@@ -294,7 +294,7 @@ def _lower_roots(whole: Term) -> Term:
                 )
                 for side in (whole.numerator, whole.denominator)
             )
-            return top / bottom
+            return _lower_roots(top) / _lower_roots(bottom)
     return whole
 
 

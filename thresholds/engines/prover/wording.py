@@ -78,7 +78,7 @@ def _merged_logs(f: Term) -> Term:
     number = product([atom.args[0] ** int((w / unit).p) for atom, w in weights.items()] if unit.q < 7 else [])
     if unit.q >= 7 or len(show(number)) > 12:
         return f
-    side = 1 if number.rational > 1 else -1
+    side = 1 if (number.rational or 0) > 1 else -1
     merged = Atom("ln", k.LOG, (number**side,)).term * unit * side
     return f - sum((atom.term * w for atom, w in weights.items()), ZERO) + merged
 
@@ -111,7 +111,8 @@ def inequality(fact: Fact) -> str:
             value = atom.term - f / slope
             if atom.name not in value.variables:
                 return f"{_atom(atom, 1)} {sign if slope > 0 else sign.replace('>', '<')} {show(value)}"
-    return f"{_short(f)} {sign} 0"
+    larger = sum((part for part in f.summands() if part.top.leading_coefficient() > 0), ZERO)
+    return f"{_short(larger)} {sign} {_short(larger - f)}"
 
 
 def _short(f: Term) -> str:
