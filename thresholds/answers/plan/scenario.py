@@ -117,6 +117,9 @@ def typed_means(
     assert baseline is not None
     if lift is not None and gap is not None:
         raise InputError("--lift is relative and --gap is absolute. Pass one of them.")
+    for name, value in {"baseline": baseline, "lift": lift, "gap": gap}.items():
+        if value is not None:
+            real(value, name)
     base = exact(baseline, "baseline")
     ahead = abs(base) * exact(lift, "lift") if lift is not None else exact(gap or 0, "gap")
     if ahead < 0:

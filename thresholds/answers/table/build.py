@@ -11,7 +11,7 @@ import numpy as np
 import sympy
 
 from thresholds.answers.table.cells import Block
-from thresholds.answers.table.enclosure import arb_parts, names_in
+from thresholds.answers.table.enclosure import REMEMBERED, arb_parts, names_in
 from thresholds.answers.table.grids import MAX_ROWS, MAX_WHOLE, Axis, Grid, read_axis
 from thresholds.answers.table.result import Table
 from thresholds.answers.table.rounding import MAX_DECIMALS, Certifier
@@ -154,8 +154,13 @@ def _check_size(threshold: Threshold, axes: Sequence[Axis]) -> None:
             f"a table may have {MAX_ROWS:,} rows; this grid has {rows:,}. Thin it, or give a tolerance for a "
             "step table."
         )
-    for part in arb_parts(threshold.expr):
-        points = math.prod(len(axis) for axis in axes if axis.name in names_in(part))
+    parts = arb_parts(threshold.expr)
+    for part in parts:
+        used = [at for at, axis in enumerate(axes) if axis.name in names_in(part)]
+        points = math.prod(len(axes[at]) for at in used)
+        if points * len(parts) > REMEMBERED:
+            # They are worked out again for each value of a slower axis.
+            points = math.prod(map(len, axes[: used[-1] + 1]))
         if points > MAX_ARB_POINTS:
             raise InputError(
                 f"{quoted(threshold.id)} needs Arb at each point, so its grid may have {MAX_ARB_POINTS:,}; "

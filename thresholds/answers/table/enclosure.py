@@ -87,6 +87,10 @@ def _slopes(expr: sympy.Expr, names: tuple[str, ...]) -> list[sympy.Expr] | None
     return None
 
 
+#: How many of Arb's answers are kept from block to block.
+REMEMBERED = 2**16
+
+
 class Enclosure:
     """Bounds expressions where `conditions` hold. `short` names the variables that take few values."""
 
@@ -95,7 +99,7 @@ class Enclosure:
         self.short = frozenset(short)
         #: How many points or boxes Arb has been asked about.
         self.arb_calls = 0
-        self.ball_ends = lru_cache(maxsize=2**16)(self._ball_ends)
+        self.ball_ends = lru_cache(maxsize=REMEMBERED)(self._ball_ends)
 
     def bounds(self, exprs: Sequence[sympy.Expr], batch: Batch) -> list[Interval]:
         """Enclose each expression over each element of the batch.
