@@ -5,7 +5,7 @@ import sympy
 from flint import arb
 from sympy import Rational, log, oo
 
-from thresholds import C_G, C_exp, C_Gamma, h_inverse, h_tilde, kl
+from thresholds import C_G, C_exp, C_Gamma, InputError, h_inverse, h_tilde, kl
 from thresholds.formulas.evaluation.balls import enclose
 from thresholds.formulas.evaluation.floats import compile_floats
 from thresholds.special.arb import float_above, float_below, precision
@@ -109,6 +109,12 @@ def test_kl_expands_around_the_diagonal():
 def test_functions_print_as_in_the_paper():
     assert sympy.latex(C_exp(x)) == r"\mathcal{C}_{\exp}\left(x\right)"
     assert sympy.latex(h_inverse(x) ** 2) == r"\left(h^{-1}\left(x\right)\right)^{2}"
+
+
+def test_text_is_a_number_or_is_refused():
+    assert h_inverse("3/2") == h_inverse(Rational(3, 2))
+    with pytest.raises(InputError, match="finite number"):
+        C_G("1 + 1")
 
 
 def test_floats_of_a_ball_round_outward():

@@ -1,5 +1,7 @@
 """The errors that bad input raises. Each message is one line, and ends with the remedy."""
 
+from decimal import Decimal
+
 
 class InputError(ValueError):
     """Input that cannot be used. The command line prints the message and exits with status 2."""
@@ -15,6 +17,8 @@ class ParseError(InputError):
 
 def quoted(value: object, width: int = 60) -> str:
     """Return `value` as it should stand in a message: on one line, and short."""
-    text = value if isinstance(value, str) else repr(value)
+    # repr refuses an integer of over 4300 digits.
+    huge = isinstance(value, int) and value.bit_length() > 200
+    text = value if isinstance(value, str) else f"{Decimal(value):.6e}" if huge else repr(value)
     text = text if len(text) <= width else text[: width - 3] + "..."
     return repr(text) if isinstance(value, str) else " ".join(text.split())

@@ -64,8 +64,8 @@ def whole(value: Number, name: str, low: int = 0, high: int | None = None) -> in
         rule = f"of at least {low}" if high is None else f"from {low} to {written(Fraction(high))}"
         nearest = max(low, round(number) if high is None else min(high, round(number)))
         raise DomainError(
-            f"{name} must be a whole number {rule}; got {written(number)}. "
-            f"The nearest allowed is {written(Fraction(nearest))}."
+            f"{name} must be a whole number {rule}; got {brief(number)}. "
+            f"The nearest allowed is {brief(Fraction(nearest))}."
         )
     return int(number)
 
@@ -74,7 +74,7 @@ def confidence(delta: Number) -> Fraction:
     """Return the error probability `delta`, which must lie strictly between 0 and 1."""
     number = exact(delta, "delta")
     if not 0 < number < 1:
-        raise DomainError(f"delta must lie in (0, 1); got {written(number)}. For 95% confidence, pass 0.05.")
+        raise DomainError(f"delta must lie in (0, 1); got {brief(number)}. For 95% confidence, pass 0.05.")
     return number
 
 
@@ -83,7 +83,7 @@ def real(value: Number, name: str) -> float:
     number = exact(value, name)
     if number and not 1e-300 <= abs(number) <= 1e300:
         raise DomainError(
-            f"{name} must be 0 or between 1e-300 and 1e300 in size; got {written(number)}. Rescale it."
+            f"{name} must be 0 or between 1e-300 and 1e300 in size; got {brief(number)}. Rescale it."
         )
     return float(number)
 
@@ -94,6 +94,13 @@ def ln(number: Fraction) -> float:
         return math.log1p(number - 1)
     shift = number.numerator.bit_length() - number.denominator.bit_length()
     return math.log(number / Fraction(2) ** shift) + shift * math.log(2)
+
+
+def brief(number: Fraction) -> str:
+    """Return `number` for a message: exactly if that is short, and otherwise to six digits."""
+    text = written(number)
+    context = Context(prec=6, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    return text if len(text) <= 40 else f"about {context.divide(*map(Decimal, number.as_integer_ratio())):g}"
 
 
 def written(number: Fraction) -> str:

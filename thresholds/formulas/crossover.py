@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from thresholds.basics.errors import DomainError, quoted
 from thresholds.basics.numbers import Number, written
 from thresholds.basics.results import Result
 from thresholds.formulas.domain import USUAL
@@ -65,6 +66,10 @@ def crossover(
     """
     level, arms = USUAL["delta"].read(delta, "delta"), USUAL["K"].read(K, "K")
     named = share_settings([resolve(first), resolve(second)], settings)
+    if arms > LAST_T:
+        raise DomainError(
+            f"K must be at most {LAST_T:g}, the last time searched; got {quoted(K)}. Use fewer arms."
+        )
     pair = [threshold.bind(delta=level, K=arms) for threshold in named]
     by_counts = any(threshold.uses_counts for threshold in pair)
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from thresholds.basics.errors import DomainError
-from thresholds.basics.numbers import Number, exact, written
+from thresholds.basics.numbers import Number, brief, exact, written
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Range:
                 raise
             raise DomainError(f"{name} must {self.rule}; got {value}. {self.remedy}") from None
         if not self.holds(number):
-            raise DomainError(f"{name} must {self.rule}; got {written(number)}. {self.remedy}")
+            raise DomainError(f"{name} must {self.rule}; got {brief(number)}. {self.remedy}")
         return number
 
     @property

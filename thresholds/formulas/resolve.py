@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy
 
+from thresholds.basics.kinds import of_kind
 from thresholds.formulas.catalogue import get
 from thresholds.formulas.threshold import Threshold
 
@@ -16,7 +17,13 @@ _LIKE_AN_ID = re.compile(r"(?!(?:delta|pi|log|ln|exp|sqrt)\b)[A-Za-z]{2,}(?:[-_ 
 def resolve(threshold: str | Threshold, settings: Mapping[str, Any] | None = None) -> Threshold:
     """Return the threshold that an id or a formula stands for, with `settings` bound to its symbols."""
     record = threshold if isinstance(threshold, Threshold) else _read(threshold)
-    return record.bind(**settings) if settings else record
+    return record.bind(**values) if (values := checked_settings(settings)) else record
+
+
+def checked_settings(settings: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return `settings` as a dictionary from names to values."""
+    of_kind(settings, Mapping | None, "settings", "a dictionary such as {'n0': 5000}")
+    return {str(name): value for name, value in (settings or {}).items()}
 
 
 def _read(threshold: Any) -> Threshold:

@@ -19,6 +19,7 @@ import sympy
 from flint import arb, ctx, fmpq
 
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, written
 from thresholds.basics.results import Result
 from thresholds.formulas import printing
@@ -26,7 +27,7 @@ from thresholds.formulas.algebra import expand_logs, rational, substitute
 from thresholds.formulas.evaluation.balls import Evaluation
 from thresholds.formulas.evaluation.digits import patience_for, plain, to_digits
 from thresholds.formulas.evaluation.slopes import Slopes
-from thresholds.formulas.resolve import resolve
+from thresholds.formulas.resolve import checked_settings, resolve
 from thresholds.formulas.symbols import K, delta
 from thresholds.formulas.threshold import Guarantee, Threshold, described
 from thresholds.special.arb import precision, to_ball
@@ -136,6 +137,7 @@ def split(
     >>> print(split(["gk", "kk"], t=1000, delta=0.05, K=10))
     Guarding against 9 rivals instead of one adds 2.20 to 3.56, which is 10% to 17% of the threshold.
     """
+    of_kind(thresholds, Threshold | Iterable | None, "thresholds", "an id, a formula or a list of them")
     named = [thresholds] if isinstance(thresholds, str | Threshold) else list(thresholds or ())
     records = share_settings([resolve(threshold) for threshold in named or SIDE_BY_SIDE], settings)
     if not named:
@@ -154,7 +156,7 @@ def share_settings(records: list[Threshold], settings: Mapping[str, Any] | None)
     def has(record: Threshold, name: str) -> bool:
         return name in record.variables or (name == "n0" and record.planned_expr is not None)
 
-    settings = settings or {}
+    settings = checked_settings(settings)
     for name in settings:
         if not any(has(record, name) for record in records):
             raise InputError(f"None of these thresholds has the symbol {quoted(name)}. Leave it out.")

@@ -9,6 +9,7 @@ import sympy
 from flint import arb
 from mpmath.libmp import prec_to_dps
 
+from thresholds.basics.numbers import exact
 from thresholds.special.arb import precision, to_mpf
 
 #: Stands in for numpy where a kernel runs on Python floats, which is some twenty times quicker.
@@ -39,6 +40,12 @@ class Special(sympy.Function):
     latex_name: ClassVar[str]
     #: Whether the function increases with its last argument, all through its domain.
     increasing: ClassVar[bool] = False
+
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        # sympy would execute text; here it can only be a number.
+        name = f"An argument of {cls.__name__}"
+        numbers = (x if isinstance(x, sympy.Basic | float | mpmath.mpf) else exact(x, name) for x in args)
+        return super().__new__(cls, *numbers, **options)
 
     @classmethod
     def domain(cls, *args: sympy.Expr) -> sympy.Basic:

@@ -18,6 +18,7 @@ from thresholds.presentation.cli import commands
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+CLOSED_PIPE = 141
 
 #: `-ln(delta)` is no option. A space in front keeps it from being read as one.
 _NEGATED_FORMULA = re.compile(r"-(?!-).*[\s(\\<>^*]")
@@ -68,6 +69,9 @@ def run(arguments: Sequence[str]) -> int:
         return _refuse(str(error))
     except typer.TyperException as error:
         return _refuse(f"{' '.join(error.format_message().split())} See --help.")
+    except SystemExit:
+        # typer ends a closed pipe with status 1, which here means "refuted".
+        return CLOSED_PIPE
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except OSError as error:
@@ -79,7 +83,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _refuse(message: str) -> int:
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
     return BAD_INPUT
 
 
@@ -87,6 +91,9 @@ def main() -> None:
     """Run the `thresholds` command."""
     # No command multiplies large matrices, and starting BLAS's threads takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make many objects and little garbage: collecting often, and again at exit, only costs time.

@@ -1,12 +1,12 @@
 """Figures to draw on, and files to save them in."""
 
-import io
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.files import replacing
 from thresholds.basics.results import Result
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def save(result: Result, path: Path, **options: Any) -> None:
     _require_matplotlib()
     from matplotlib.figure import Figure
 
-    figure, picture = Figure(figsize=SIZE, layout="constrained"), io.BytesIO()
+    figure = Figure(figsize=SIZE, layout="constrained")
     plot(result, figure.add_subplot(), **options)
-    figure.savefig(picture, format=kind, dpi=130)
-    path.write_bytes(picture.getvalue())
+    with replacing(path) as (file,):
+        figure.savefig(file, format=kind, dpi=130)
