@@ -26,7 +26,7 @@ from thresholds.answers.plan.scenario import (
 from thresholds.answers.plan.sequential import Procedure
 from thresholds.basics.errors import DomainError, InputError
 from thresholds.basics.kinds import of_kind
-from thresholds.basics.numbers import Number, exact, ln, whole, written
+from thresholds.basics.numbers import Number, brief, exact, ln, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.engines.allocation import optimal_allocation
 from thresholds.engines.simulation.rules import get_rule
@@ -128,7 +128,9 @@ def plan(
     values = data.means if data else typed_means(means, baseline, lift, gap, K)
     arms = whole(len(values), "The number of arms", 2, MAX_ARMS)
     if K is not None and whole(K, "K", 2) != arms:
-        raise InputError(f"K must be the number of means, {arms}. Leave -K out, or use it with --baseline.")
+        raise InputError(
+            f"K is {brief(exact(K, 'K'))}, but there are {arms} means. Leave -K out, or use it with --baseline."
+        )
     if family is None and (sigma is not None or spread is not None):
         family = "gaussian"
     elif data:
