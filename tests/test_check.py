@@ -60,9 +60,9 @@ def test_the_time_limit_holds_in_a_thread():
 
 
 def test_undecided_names_what_it_has_no_rules_for():
-    result = check("zeta(s) <= 0", "0.25 <= s <= 0.5", time_limit=300)
+    result = check("(-1)^n <= 1", "n integer", time_limit=300)
     assert result.verdict == "undecided"
-    assert "Out of reach: there are no rules for zeta below 1." in result.argument
+    assert "Out of reach: a negative number is raised to a power that is not fixed." in result.argument
 
 
 @pytest.mark.parametrize(

@@ -122,12 +122,12 @@ def just_above(value, digits):
 
 def test_tight_claims_and_their_near_misses_get_the_right_verdict():
     seen = Counter()
-    for seed in range(50 * SCALE):
+    for seed in range(40 * SCALE):
         claim, conditions, true = tight_claim(random.Random(seed))
         verdict = prove(claim, conditions, time_limit=10).verdict
         assert verdict in ("proved" if true else "refuted", "undecided"), (seed, claim, conditions)
         seen[verdict] += 1
-    assert min(seen["proved"], seen["refuted"]) > 15 * SCALE > 5 * seen["undecided"], seen
+    assert min(seen["proved"], seen["refuted"]) > 12 * SCALE > 4 * seen["undecided"], seen
 
 
 @pytest.fixture

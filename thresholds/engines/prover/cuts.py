@@ -43,9 +43,9 @@ def contacts(goal: Goal, name: str, slope: Term, turning: list[Term]) -> Iterato
     if len(f.variables) == 1:
         for low, high in _brackets(floats, name, slope)[:4]:
             with suppress(Stuck):
-                at = _root(slope, name, low, high)
-                if substitute(slope, {Atom(name): at}, region).is_zero:
-                    yield x - at
+                for at in [_root(slope, name, low, high)] + [algebra.exp(ONE, region)] * (low < np.e < high):
+                    if substitute(slope, {Atom(name): at}, region).is_zero:
+                        yield x - at
     else:
         others = [variable(other) for other in sorted(f.variables - {name})]
         for at in (*others, *(1 - y for y in others), ZERO, ONE, ONE / 2):

@@ -96,7 +96,9 @@ class Floats:
             args, edge = [self.of(arg) for arg in atom.args], atom.kernel.edge
             if edge is not None and not atom.kernel.edge_open:
                 x, error = args[0]
-                args = [Rough(np.where(np.abs(x - edge) <= error, edge, x), error)]
+                args = [
+                    Rough(np.where(np.abs(x - edge) <= error, edge, np.where(x > edge, x, np.nan)), error)
+                ]
             elementary = atom.kernel.root or atom.name in ("ln", "exp", "pi", "sin", "cos", "atan")
             value, error = through(atom.kernel.floats, args, EPSILON if elementary else 1e-14)
             if atom.name in ("exp", "erfc"):

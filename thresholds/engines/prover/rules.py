@@ -200,6 +200,23 @@ def eliminate(goal: Goal) -> Step:
     return Step((f"put {name} = ", value), [Premise(Goal(new, smaller, strict))])
 
 
+def _projected(f: Term, region: Region) -> Region:
+    """Remove the real variables that `f` does not hold, where that loses nothing."""
+    for name in sorted(region.linked - f.variables - region.integers):
+        if not region.is_empty and (line := fibres(region, name)).complete:
+            region = line.base
+    return region
+
+
+def project(goal: Goal) -> Step:
+    """A goal on a larger region implies this one."""
+    region = _projected(goal.term, goal.region)
+    if region == goal.region:
+        raise Stuck("no variable can go")
+    gone = ", ".join(sorted(goal.region.linked - region.variables - goal.term.variables))
+    return Step((f"it does not depend on {gone}",), [Premise(goal._replace(region=region))])
+
+
 def _fresh(goal: Goal) -> str:
     taken = goal.term.variables | goal.region.variables
     return next(name for n in range(len(taken) + 1) if (name := f"u{n or ''}") not in taken)
@@ -226,7 +243,8 @@ def change(goal: Goal, name: str, g: Term) -> Step:
                     end = Bound(side, algebra.apply(kernel, value, region), is_strict)
                     wider = assume(wider, end.fact(new))
     changed = replaced(wider, name, values)
-    premise = Premise(Goal(substitute(f, values, changed), changed, strict))
+    result = substitute(f, values, changed)
+    premise = Premise(Goal(result, _projected(result, changed), strict))
     return Step((f"write {new} = ", g, f" in place of {name}"), [premise], _introduce(goal, g), "change")
 
 

@@ -61,6 +61,9 @@ def plans(goal: Goal, origin: tuple[Goal, Step] | None) -> list[tuple[float, Tri
             return [(0, iter([lambda: step]))]
     if not f.variables:
         return [(0, _bisect(goal)), (0, _contrapose(goal)), (2, _peel(goal))] if region.facts else []
+    with suppress(Stuck):
+        step = rules.project(goal)
+        return [(-1, iter([lambda: step]))]
     if origin and origin[1].rule == "divide" and f in _isolated(origin[0]).values():
         # The division was made for the sake of the derivative. All else is tried on the undivided term.
         return [(-0.4, _monotone(goal)), (0.7, _concave(goal))]
