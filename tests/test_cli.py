@@ -66,7 +66,7 @@ def test_show_expands_every_record(capsys):
         ("split --t 1 --delta 0.1 -K 2", "needs two"),
         ("split --t 10 -K 2", "--delta"),
         ("split gk --t 10 --delta 0.1 -K 2 --plot parts.txt", ".png"),
-        ("split gk --t 10 --delta 0.1 -K 2 --plot no/such/folder/parts.png", "Check the path"),
+        ("split gk --t 10 --delta 0.1 -K 2 --plot no/such/folder/parts.png", "Check the folder"),
         ("show kaufman-kolen", "Did you mean kaufmann-koolen?"),
         ("eval gk-counts --t 10 --delta 0.1 -K 2", "--counts"),
         ("eval gk --t 10 --delta 0.1 -K 2 --digits 0", "nearest allowed is 1"),

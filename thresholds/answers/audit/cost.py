@@ -15,9 +15,8 @@ from thresholds.formulas.threshold import QUADRATIC, Threshold
 _INSTANCES = {
     "bernoulli": ((0.7, 0.5), (0.55, 0.5), (0.505, 0.5)),
     "gaussian": ((0.4, 0.0), (0.1, 0.0), (0.01, 0.0)),
-    "poisson": ((1.4, 1.0), (1.1, 1.0), (1.01, 1.0)),
-    "exponential": ((1.4, 1.0), (1.1, 1.0), (1.01, 1.0)),
 }
+_POSITIVE_MEANS = ((1.4, 1.0), (1.1, 1.0), (1.01, 1.0))
 _MOST_PER_ARM = 1e15
 
 
@@ -61,7 +60,7 @@ def slack(subject: Subject, delta: Fraction, K: int, t: int) -> Slack:
 
 def costs(subject: Subject, delta: Fraction, K: int) -> tuple[Cost, ...]:
     """Compare the thresholds' crossings on three instances with `K` arms."""
-    family, instances = subject.family, _INSTANCES[subject.family.name]
+    family, instances = subject.family, _INSTANCES.get(subject.family.name, _POSITIVE_MEANS)
     if subject.threshold.statistic == QUADRATIC:
         family = get_family("gaussian", family.sub_gaussian_sigma)
     rates = np.array([family.glr(1, best, 1, rival) for best, rival in instances])

@@ -32,9 +32,8 @@ _ARMS = (2, 30, 300)
 _NEAR_TIES = {
     "bernoulli": ("0.50001", "0.5"),
     "gaussian": ("0.00001", "0"),
-    "poisson": ("1.00001", "1"),
-    "exponential": ("1.00001", "1"),
 }
+_POSITIVE_NEAR_TIE = ("1.00001", "1")
 _SIMPLE_PAIR = [("0.501", "0.5")]
 _PAIRS = [(Fraction(n, 100) + Fraction(1, 10**6), Fraction(n, 100)) for n in (2, 10, 30, 50, 90)]
 _HORIZONS = {"worst": 200, "uniform": 2000, "pairs": 100_000}
@@ -195,7 +194,7 @@ class Search:
         from thresholds.engines.simulation import simulate
 
         subject, seed = self._subject, next(self._seeds)
-        best, rival = _NEAR_TIES[subject.family.name]
+        best, rival = _NEAR_TIES.get(subject.family.name, _POSITIVE_NEAR_TIE)
         means = [best, *[rival] * (K - 1)]
         spacing = {"growth": _GROWTH} if rule == "uniform" else {}
         options = {"family": subject.family.name, "rule": rule, "delta": written(delta), "horizon": horizon}

@@ -120,7 +120,7 @@ class Criterion:
         elif self.family.name == "gaussian":
             kind = f"Gaussian results with known sigma {self.family.sub_gaussian_sigma:g}"
         else:
-            kind = _OBSERVATIONS[self.family.name]
+            kind = _OBSERVATIONS.get(self.family.name, f"{self.family.name} results")
         promise = {
             Guarantee.ANY_SAMPLING_RULE: "You may look at any time, and sample the arms in any way.",
             Guarantee.FIXED_SAMPLE: "It allows one look only, at sizes fixed in advance.",

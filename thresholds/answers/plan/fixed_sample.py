@@ -95,14 +95,17 @@ def _exponential_error(best: float, rivals: Floats, copies: NDArray[np.intp], n:
 
 
 def exact_size(family: str, means: Floats, spreads: Floats, log_delta: float) -> int | None:
-    """Return the least n whose chance of a wrong pick is at most δ, or None if δ is too small to tell.
+    """Return the least n whose chance of a wrong pick is at most δ, if that can be worked out.
+
+    It cannot for a δ so small that the tails underflow, or for a family whose sums have no formula here.
 
     Examples
     --------
     >>> exact_size("bernoulli", np.array([0.6, 0.5]), np.array([0.49, 0.5]), math.log(0.05))
     134
     """
-    if family != "gaussian" and log_delta < SMALLEST_LOG_LEVEL:
+    summed = family in ("bernoulli", "poisson", "exponential") and log_delta >= SMALLEST_LOG_LEVEL
+    if family != "gaussian" and not summed:
         return None
     second, best = np.argsort(means)[-2:]
     noise = np.hypot(spreads[best], spreads[second]) / (means[best] - means[second])

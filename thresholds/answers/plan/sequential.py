@@ -29,7 +29,6 @@ _PUBLISHED = {
     "bernoulli": ("garivier-kaufmann", "kaufmann-koolen"),
     "bounded": ("kaufmann-koolen-gaussian", "hoeffding"),
     "gaussian": ("kaufmann-koolen-gaussian", "kaufmann-koolen"),
-    "poisson": ("kaufmann-koolen",),
     "exponential": ("kaufmann-koolen-gamma", "kaufmann-koolen"),
     "unknown variances": ("student", "box"),
 }
@@ -134,9 +133,10 @@ class Procedure:
             "top-two" if 2 < criterion.K <= 20 and not criterion.estimates_variances else "track-and-stop"
         )
         rules = ["uniform", *["elimination"] * (criterion.K > 2), adaptive]
-        published = _PUBLISHED[
-            "unknown variances" if criterion.estimates_variances else criterion.family_name
-        ]
+        published = _PUBLISHED.get(
+            "unknown variances" if criterion.estimates_variances else criterion.family_name,
+            ("kaufmann-koolen",),
+        )
         changes: list[tuple[str, dict[str, Any]]] = [
             ("rule", {"rule": rule}) for rule in rules if rule != self.rule
         ]
