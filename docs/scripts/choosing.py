@@ -13,7 +13,7 @@ DELTA, K, LOOKS = 0.05, 10, 1000
 PANELS = {
     "Gaussian": ("kk-gaussian-counts", "mixture-gaussian"),
     "Bernoulli": ("gk-counts", "mixture-bernoulli"),
-    "any exponential family": ("kk-counts", "mixture-general"),
+    "exponential families": ("kk-counts", "mixture-general"),
 }
 
 
