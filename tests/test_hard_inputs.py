@@ -130,6 +130,8 @@ def test_every_hard_file_is_answered_or_refused(start):
         ("plan --means 0.9,0.1 -K 1e400", "there are 2 means"),
         ("plan --baseline 1e400 --gap 0.4", "baseline must"),
         ("crossover kk gk --delta 0.05 -K 1e400", "K must"),
+        ("eval floor(0.5^exp(t)) --t 1e9", "too large"),
+        ("crossover floor(0.5^exp(N_b)) gk --delta 0.1 -K 2", "too large"),
         ("check --file 'two\nlines.csv'", "No such file"),
         ("table student --counts 2:1000 --rival-counts 2:1e5 --delta 0.05 -K 3 -o t.npy", "Thin it"),
         ("simulate --means 0.5,0.499 --rule kl-lucb", "--horizon"),

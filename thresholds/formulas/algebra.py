@@ -9,6 +9,7 @@ from thresholds.basics.errors import DomainError
 from thresholds.formulas.evaluation.balls import EXACT_BITS
 from thresholds.formulas.symbols import K, delta
 
+_LARGEST_EXPONENT = 1e300
 _LARGEST_FACTORIAL = 10_000
 _RIVALS = sympy.Dummy("rivals", positive=True)
 
@@ -48,6 +49,10 @@ def _too_large(node: sympy.Basic, args: list[sympy.Expr]) -> bool:
     if node.is_Pow and args[1].is_Rational:
         sizes = [max(abs(n.p), n.q).bit_length() - 1 for n in args[0].atoms(sympy.Rational)]
         return max(sizes, default=0) * abs(args[1]) > EXACT_BITS
+    if node.func in (sympy.floor, sympy.ceiling) and args[0].is_number:
+        # To round a tower, sympy works to as many digits as its exponent has. Inner powers come first.
+        powers = (n for n in sympy.postorder_traversal(args[0]) if isinstance(n, sympy.Pow | sympy.exp))
+        return any(abs(power.exp.evalf(3)) > _LARGEST_EXPONENT for power in powers)
     counting = node.func in (sympy.factorial, sympy.gamma, sympy.loggamma, sympy.binomial, sympy.zeta)
     return counting and args[-1].is_Rational and abs(args[-1]) > _LARGEST_FACTORIAL
 

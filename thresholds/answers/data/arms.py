@@ -174,7 +174,7 @@ def _stacked(samples: Mapping[Any, Any], decimal: str | None) -> Sheet:
     try:
         if any(map(np.iscomplexobj, samples.values())):
             raise TypeError
-        arrays = [np.ma.asarray(values, dtype=float) for values in samples.values()]
+        arrays: list[Any] = [np.ma.asarray(values, dtype=float) for values in samples.values()]
     except (TypeError, ValueError, OverflowError):
         raise InputError(
             "Each arm's observations must be real numbers. Give other tables as a data frame."

@@ -129,7 +129,8 @@ def plan(
     arms = whole(len(values), "The number of arms", 2, MAX_ARMS)
     if K is not None and whole(K, "K", 2) != arms:
         raise InputError(
-            f"K is {brief(exact(K, 'K'))}, but there are {arms} means. Leave -K out, or use it with --baseline."
+            f"K is {brief(exact(K, 'K'))}, but there are {arms} means. "
+            "Leave -K out, or use it with --baseline."
         )
     if family is None and (sigma is not None or spread is not None):
         family = "gaussian"
