@@ -18,7 +18,8 @@ class ParseError(InputError):
 def quoted(value: object, width: int = 60) -> str:
     """Return `value` as it should stand in a message: on one line, and short."""
     # repr refuses an integer of over 4300 digits.
-    huge = isinstance(value, int) and value.bit_length() > 200
-    text = value if isinstance(value, str) else f"{Decimal(value):.6e}" if huge else repr(value)
+    if isinstance(value, int) and value.bit_length() > 200:
+        return f"{Decimal(value):.6e}"
+    text = value if isinstance(value, str) else repr(value)
     text = text if len(text) <= width else text[: width - 3] + "..."
     return repr(text) if isinstance(value, str) else " ".join(text.split())
