@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,18 @@ def test_a_cluster_gives_the_same_runs_even_if_a_worker_is_lost():
         assert same(simulate(executor=client, progress=lose_a_worker, **longer), simulate(**longer))
         assert lost_at
         assert victim not in client.nthreads()
+
+
+def test_a_cluster_that_goes_away_is_reported():
+    class Gone(Executor):
+        def submit(self, *work):
+            future = Future()
+            future.cancel()
+            future.set_running_or_notify_cancel()
+            return future
+
+    with pytest.raises(thresholds.InputError, match="seed 5"):
+        simulate(executor=Gone(), **EXPERIMENT)
 
 
 def test_an_interrupt_ends_runs_that_would_last_for_hours():

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import reduce
 from importlib.util import find_spec
@@ -179,7 +179,12 @@ def on_executor(
 ) -> Tally:
     """Play the runs on `executor`, in chunks cut for `jobs` workers. Any chunk can safely be run again."""
     futures = [executor.submit(_play, experiment, seed, *chunk) for chunk in _chunks(runs, jobs)]
-    return _gather(futures, runs, progress, lambda: 0)
+    try:
+        return _gather(futures, runs, progress, lambda: 0)
+    except CancelledError:
+        raise InputError(
+            f"The cluster went away before the runs ended. Check it, and run again with the seed {seed}."
+        ) from None
 
 
 @contextmanager
