@@ -13,13 +13,45 @@ from thresholds.engines.prover.claims import Domain
 from thresholds.engines.prover.clock import Stuck, tick
 from thresholds.engines.prover.regions import Balls, Region
 from thresholds.engines.prover.terms import Term
-from thresholds.formulas.evaluation.balls import Evaluation
+from thresholds.formulas.evaluation.balls import Evaluation, Value
 from thresholds.special.arb import precision, to_ball
 
 #: Each variable's value, as a term without variables.
 Point = Mapping[str, Term]
 
 _PRECISIONS = (128, 640, 4096)
+#: The functions that are quick at any precision and any argument, and those that are so at 640 bits.
+_QUICK = {"log", "exp", "Abs", "floor", "ceiling", "sign", "Piecewise", "sin", "cos", "tan", "atan"}
+_QUICK |= {
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "LambertW",
+    "h_inverse",
+    "h_tilde",
+    "C_exp",
+    "kl",
+}
+_FAIR = _QUICK | {"erf", "erfc", "gamma", "loggamma", "factorial", "binomial", "C_G", "C_Gamma"}
+
+
+class _TimedEvaluation(Evaluation):
+    def value(self, expr: sympy.Expr) -> Value:
+        tick()
+        return super().value(expr)
+
+
+def _precisions(condition: sympy.Basic, point: Point) -> tuple[int, ...]:
+    """Return the precisions to try. One call of a function cannot be interrupted, so none may be slow."""
+    names = {call.func.__name__ for call in condition.atoms(sympy.Function)}
+    if names <= _FAIR:
+        return _PRECISIONS if names <= _QUICK else _PRECISIONS[:2]
+    with precision(_PRECISIONS[0]):
+        sizes = [abs(Balls({}).of(point[symbol.name])) for symbol in condition.free_symbols]
+    return _PRECISIONS[:1] if all(size == 0 or 1e-15 < size < 1e15 for size in sizes) else ()
 
 
 def _evaluation(point: Point) -> Evaluation:
@@ -27,13 +59,12 @@ def _evaluation(point: Point) -> Evaluation:
     for name, value in point.items():
         number = value.rational
         values[name] = Balls({}).of(value) if number is None else Fraction(int(number.p), int(number.q))
-    return Evaluation(values)
+    return _TimedEvaluation(values)
 
 
 def holds(condition: sympy.Basic, point: Point, quick: bool = False) -> bool | None:
     """Return whether a condition that is defined at `point` is true there, or None if that is unclear."""
-    for bits in _PRECISIONS:
-        tick()
+    for bits in _precisions(condition, point):
         with precision(bits), suppress(DomainError, ZeroDivisionError):
             if (answer := _evaluation(point).truth(condition)) is not None:
                 return answer
@@ -68,12 +99,12 @@ def all_hold(conditions: Iterable[sympy.Basic], point: Point) -> bool:
 
 def sides(relation: sympy.Basic, point: Point) -> tuple[str, str, str]:
     """Return both sides and their difference, to enough correct digits to tell them apart if they differ."""
-    for bits in _PRECISIONS:
+    for bits in _precisions(relation, point) or _PRECISIONS[:1]:
         with precision(bits):
             evaluation = _evaluation(point)
             left, right = (to_ball(evaluation.value(side)) for side in relation.args)
             gap = left - right
-            if gap.rel_accuracy_bits() > 30:
+            if min(ball.rel_accuracy_bits() for ball in (left, right, gap)) > 40:
                 break
     digits = 10
     if gap > 0 or gap < 0:
@@ -85,7 +116,7 @@ def sides(relation: sympy.Basic, point: Point) -> tuple[str, str, str]:
 
 def decimal(ball: arb, digits: int) -> str:
     """Write the correct leading digits of a ball, or 0 if it holds zero and little else."""
-    if ball.contains(0) and ball.abs_upper() < 1e-300:
+    if ball.contains(0) and ball.abs_upper() < 1e-30:
         return "0"
     mantissa, e, exponent = ball.str(digits, radius=False).partition("e")
     mantissa = mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa
