@@ -4,52 +4,55 @@ Numbers arrive as text and go to the library as text, which reads them exactly.
 """
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from thresholds.basics.errors import InputError, quoted
 
-
-def _flag(*names: str, metavar: str, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
 ThresholdArgument = Annotated[
     str, typer.Argument(metavar="THRESHOLD", help="An id from `thresholds list`, or a formula.")
 ]
 ThresholdOption = Annotated[
-    str | None, _flag("--threshold", metavar="ID", help="An id from `thresholds list`, or a formula.")
+    str | None, typer.Option("--threshold", metavar="ID", help="An id from `thresholds list`, or a formula.")
 ]
 Settings = Annotated[
     list[str] | None,
-    _flag("--set", metavar="NAME=VALUE", help="Give a symbol a value (n0=5000), or a meaning (n=t)."),
+    typer.Option("--set", metavar="NAME=VALUE", help="Give a symbol a value (n0=5000), or a meaning (n=t)."),
 ]
-Time = Annotated[str | None, _flag("--t", "-t", metavar="N", help="Samples so far, over all arms.")]
-Counts = Annotated[str | None, _flag("--counts", metavar="A,B", help="The leader's count, then the rival's.")]
-_DELTA = _flag("--delta", metavar="P", help="The chance of a wrong answer to allow: 0.05, 5% or 1/20.")
+Time = Annotated[str | None, typer.Option("--t", "-t", metavar="N", help="Samples so far, over all arms.")]
+Counts = Annotated[
+    str | None, typer.Option("--counts", metavar="A,B", help="The leader's count, then the rival's.")
+]
+_DELTA = typer.Option("--delta", metavar="P", help="The chance of a wrong answer to allow: 0.05, 5% or 1/20.")
 Delta = Annotated[str, _DELTA]
 OptionalDelta = Annotated[str | None, _DELTA]
-_ARMS = _flag("-K", "--K", metavar="N", help="The number of arms, the control included.")
+_ARMS = typer.Option("-K", "--K", metavar="N", help="The number of arms, the control included.")
 ArmCount = Annotated[str, _ARMS]
 OptionalArmCount = Annotated[str | None, _ARMS]
-Digits = Annotated[str | None, _flag("--digits", metavar="N", help="Significant digits, all of them right.")]
-_FAMILY = _flag("--family", metavar="NAME", help="bernoulli, gaussian, poisson or exponential.")
+Digits = Annotated[
+    str | None, typer.Option("--digits", metavar="N", help="Significant digits, all of them right.")
+]
+_FAMILY = typer.Option("--family", metavar="NAME", help="bernoulli, gaussian, poisson or exponential.")
 Family = Annotated[str, _FAMILY]
 OptionalFamily = Annotated[str | None, _FAMILY]
-_MEANS = _flag("--means", metavar="LIST", help="The arms' true means, such as 0.11,0.1,0.1.")
+_MEANS = typer.Option("--means", metavar="LIST", help="The arms' true means, such as 0.11,0.1,0.1.")
 Means = Annotated[str, _MEANS]
 OptionalMeans = Annotated[str | None, _MEANS]
 Sigma = Annotated[
-    str | None, _flag("--sigma", metavar="S", help="The known standard deviation of Gaussian arms.")
+    str | None, typer.Option("--sigma", metavar="S", help="The known standard deviation of Gaussian arms.")
 ]
-Epsilon = Annotated[str, _flag("--epsilon", metavar="E", help="Accept any arm within this much of the best.")]
+Epsilon = Annotated[
+    str, typer.Option("--epsilon", metavar="E", help="Accept any arm within this much of the best.")
+]
 Horizon = Annotated[
-    str | None, _flag("--horizon", metavar="N", help="The most samples to take, over all arms.")
+    str | None, typer.Option("--horizon", metavar="N", help="The most samples to take, over all arms.")
 ]
-Seed = Annotated[str | None, _flag("--seed", metavar="N", help="Makes the simulation repeatable.")]
-Jobs = Annotated[str | None, _flag("--jobs", metavar="N", help="Cores to use; by default all.")]
-Plot = Annotated[Path | None, _flag("--plot", metavar="FILE", help="Draw a plot into a .png, .svg or .pdf.")]
+Seed = Annotated[str | None, typer.Option("--seed", metavar="N", help="Makes the simulation repeatable.")]
+Jobs = Annotated[str | None, typer.Option("--jobs", metavar="N", help="Cores to use; by default all.")]
+Plot = Annotated[
+    Path | None, typer.Option("--plot", metavar="FILE", help="Draw a plot into a .png, .svg or .pdf.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -14,6 +14,9 @@ from typing import Any
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import jsonable
 
+#: The exit status that goes with each verdict.
+STATUS = {"proved": 0, "safe": 0, "refuted": 1, "undefined": 1, "unsafe": 1, "undecided": 3}
+
 #: Control characters in a label could move the cursor or retitle the terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _NUMERIC = re.compile(r"[-+<>≤≥~ \[]*(?:[0-9.]|inf).*|-?")
@@ -27,10 +30,12 @@ def _width() -> int:
     return min(shutil.get_terminal_size((80, 24)).columns, 110)
 
 
-def emit(result: Any, as_json: bool, render: Callable[[Any], None]) -> None:
-    """Print `result` as one JSON object, or else through `render`."""
+def emit(result: Any, as_json: bool, render: Callable[[Any], None] | None = None) -> None:
+    """Print `result` as one JSON object, or else through `render`; by default, as its summary."""
     if as_json:
         print(json.dumps(jsonable(result), allow_nan=False))
+    elif render is None:
+        say(result.summary())
     else:
         render(result)
 
@@ -43,6 +48,12 @@ def say(text: str = "", *, indent: str = "", wrap: bool = True) -> None:
             text, _width(), subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
         )
     print(text)
+
+
+def say_argument(lines: Iterable[str], margin: str = "") -> None:
+    """Print the lines of a proof. A line that wraps stays further in than its own start."""
+    for line in (margin + line for line in lines):
+        say(line, indent=" " * (len(line) - len(line.lstrip()) + 4))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thresholds.presentation.cli.options import Family, Json, Seed, Settings, ThresholdArgument, read_settings
-from thresholds.presentation.cli.output import emit, progress_bar, say, table
+from thresholds.presentation.cli.output import STATUS, emit, progress_bar, say, say_argument, table
 
 if TYPE_CHECKING:
     from thresholds.answers.audit import Audit
-
-_STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
 
 
 def audit(
@@ -57,7 +55,7 @@ def audit(
             progress=progress,
         )
     emit(result, as_json, _render)
-    raise typer.Exit(_STATUS[result.verdict])
+    raise typer.Exit(STATUS[result.verdict])
 
 
 def _render(result: "Audit") -> None:
@@ -79,8 +77,7 @@ def _grounds(result: "Audit") -> None:
     if result.witness:
         say(f"  {result.witness.command}", wrap=False)
     if result.proof and result.verdict == "proved":
-        for line in result.proof.argument:
-            say(f"  {line}", indent=" " * (len(line) - len(line.lstrip()) + 6))
+        say_argument(result.proof.argument, margin="  ")
     elif result.proof:
         say(f"It is proved for {result.proof.range}, where it is at least {result.proof.above}.")
     if result.closest and result.closest.error:

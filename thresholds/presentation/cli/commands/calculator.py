@@ -167,7 +167,7 @@ def crossover(
     from thresholds.formulas.crossover import crossover
 
     result = crossover(first, second, delta=delta, K=K, settings=read_settings(settings))
-    emit(result, as_json, lambda result: say(result.summary()))
+    emit(result, as_json)
 
 
 COMMANDS = {"eval": evaluate, "split": split, "crossover": crossover}

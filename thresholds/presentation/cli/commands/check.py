@@ -7,12 +7,11 @@ import typer
 
 from thresholds.basics.errors import InputError
 from thresholds.presentation.cli.options import Json
-from thresholds.presentation.cli.output import emit, progress_bar, say
+from thresholds.presentation.cli.output import STATUS, emit, progress_bar, say, say_argument
 
 if TYPE_CHECKING:
-    from thresholds.answers.check import BestConstant, Check, FileCheck
+    from thresholds.answers.check import Check, FileCheck
 
-_STATUS = {"proved": 0, "refuted": 1, "undefined": 1, "undecided": 3}
 _CLAIM = "An inequality, in LaTeX or plain text."
 
 For = Annotated[
@@ -52,7 +51,7 @@ def check(
         )
     result = answers.check(claim, ", ".join(domain or ()), time_limit=time_limit)
     emit(result, as_json, _show)
-    raise typer.Exit(_STATUS[result.verdict])
+    raise typer.Exit(STATUS[result.verdict])
 
 
 def best_constant(
@@ -74,20 +73,15 @@ def best_constant(
     result = answers.best_constant(
         claim, ", ".join(domain or ()), constant=constant, digits=digits, time_limit=time_limit
     )
-    emit(result, as_json, _show_constant)
-    raise typer.Exit(_STATUS[result.verdict])
+    emit(result, as_json)
+    raise typer.Exit(STATUS[result.verdict])
 
 
 def _show(result: "Check") -> None:
     say(result.summary())
     if result.verdict in ("proved", "undecided") and result.argument:
         say()
-        for line in result.argument:
-            say(line, indent=" " * (len(line) - len(line.lstrip()) + 4))
-
-
-def _show_constant(result: "BestConstant") -> None:
-    say(result.summary())
+        say_argument(result.argument)
 
 
 def _show_file(report: "FileCheck") -> None:

@@ -4,15 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thresholds.presentation.cli.data_options import (
-    ArmColumn,
-    DecimalMark,
-    MeanColumn,
-    SdColumn,
-    SuccessesColumn,
-    TrialsColumn,
-    ValueColumn,
-)
+from thresholds.presentation.cli.data_options import Columns, with_column_flags
 from thresholds.presentation.cli.options import Delta, Json, Sigma
 from thresholds.presentation.cli.output import emit, progress_bar, say, table
 
@@ -22,6 +14,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 200
 
 
+@with_column_flags
 def compare(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The results, as for decide; - reads stdin.")],
     method: Annotated[
@@ -34,13 +27,8 @@ def compare(
         typer.Option(metavar="NULL", help="A null such as 'A=B' or 'A<=C'. May be repeated."),
     ] = None,
     sigma: Sigma = None,
-    arm: ArmColumn = None,
-    successes: SuccessesColumn = None,
-    trials: TrialsColumn = None,
-    value: ValueColumn = None,
-    mean: MeanColumn = None,
-    sd: SdColumn = None,
-    decimal: DecimalMark = None,
+    *,
+    columns: Columns,
     as_json: Json = False,
 ) -> None:
     """Compare the arms of a finished experiment: one look, no peeking.
@@ -62,13 +50,7 @@ def compare(
             hypotheses=hypothesis,
             sigma=sigma,
             progress=progress,
-            arm=arm,
-            successes=successes,
-            trials=trials,
-            value=value,
-            mean=mean,
-            sd=sd,
-            decimal=decimal,
+            **columns,
         )
     emit(result, as_json, _show)
 

@@ -1,19 +1,12 @@
 """`decide`: stop or continue, from a file of the results so far."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thresholds.presentation.cli.data_options import (
-    ArmColumn,
-    Bounds,
-    DecimalMark,
-    MeanColumn,
-    SdColumn,
-    SuccessesColumn,
-    TrialsColumn,
-    ValueColumn,
-)
+from thresholds.basics.errors import InputError
+from thresholds.presentation.cli.data_options import Bounds, Columns, with_column_flags
 from thresholds.presentation.cli.options import (
     Delta,
     Epsilon,
@@ -32,6 +25,7 @@ if TYPE_CHECKING:
 _ROWS = 30
 
 
+@with_column_flags
 def decide(
     file: Annotated[
         str,
@@ -52,13 +46,8 @@ def decide(
     sigma: Sigma = None,
     bounds: Bounds = None,
     settings: Settings = None,
-    arm: ArmColumn = None,
-    successes: SuccessesColumn = None,
-    trials: TrialsColumn = None,
-    value: ValueColumn = None,
-    mean: MeanColumn = None,
-    sd: SdColumn = None,
-    decimal: DecimalMark = None,
+    *,
+    columns: Columns,
     as_json: Json = False,
 ) -> None:
     """Say whether an experiment may stop, and if not, what to do next.
@@ -67,10 +56,7 @@ def decide(
 
     Example: thresholds decide results.csv --delta 0.05
     """
-    import sys
-
     from thresholds.answers.decide import decide
-    from thresholds.basics.errors import InputError
 
     if file == "-" and sys.stdin.isatty():
         raise InputError("No data. Name a CSV file, or pipe one in.")
@@ -84,13 +70,7 @@ def decide(
         sigma=sigma,
         bounds=bounds,
         settings=read_settings(settings),
-        arm=arm,
-        successes=successes,
-        trials=trials,
-        value=value,
-        mean=mean,
-        sd=sd,
-        decimal=decimal,
+        **columns,
     )
     emit(decision, as_json, _render)
 

@@ -1,20 +1,13 @@
 """`plan`: how many samples an experiment will need."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thresholds.presentation.cli.data_options import (
-    ArmColumn,
-    Bounds,
-    DecimalMark,
-    MeanColumn,
-    SdColumn,
-    SuccessesColumn,
-    TrialsColumn,
-    ValueColumn,
-)
+from thresholds.basics.numbers import written
+from thresholds.presentation.cli.data_options import Bounds, Columns, with_column_flags
 from thresholds.presentation.cli.options import (
     Delta,
     Epsilon,
@@ -44,59 +37,65 @@ _RULES = {
 }
 
 
-def _text(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help)
-
-
+@with_column_flags
 def plan(
     pilot: Annotated[
         str | None, typer.Argument(metavar="[PILOT]", help="A CSV whose means are taken as the true ones.")
     ] = None,
     means: OptionalMeans = None,
     baseline: Annotated[
-        str | None, _text("--baseline", "MEAN", "The mean of every arm but the best.")
+        str | None, typer.Option("--baseline", metavar="MEAN", help="The mean of every arm but the best.")
     ] = None,
     lift: Annotated[
-        str | None, _text("--lift", "SHARE", "The best arm's relative lead: 10% turns 0.1 into 0.11.")
+        str | None,
+        typer.Option(
+            "--lift", metavar="SHARE", help="The best arm's relative lead: 10% turns 0.1 into 0.11."
+        ),
     ] = None,
-    gap: Annotated[str | None, _text("--gap", "SIZE", "Its absolute lead: 0.01 turns 0.1 into 0.11.")] = None,
+    gap: Annotated[
+        str | None, typer.Option("--gap", metavar="SIZE", help="Its absolute lead: 0.01 turns 0.1 into 0.11.")
+    ] = None,
     K: OptionalArmCount = None,
     family: OptionalFamily = None,
     sigma: Sigma = None,
     spread: Annotated[
         str | None,
-        _text("--spread", "LIST", "A guess at Gaussian arms' standard deviation, if it is unknown."),
+        typer.Option(
+            "--spread", metavar="LIST", help="A guess at Gaussian arms' standard deviation, if it is unknown."
+        ),
     ] = None,
     bounds: Bounds = None,
     delta: Delta = "0.05",
     power: Annotated[
-        str, _text("--power", "P", "The share of experiments to finish within the budget.")
+        str,
+        typer.Option("--power", metavar="P", help="The share of experiments to finish within the budget."),
     ] = "0.8",
     epsilon: Epsilon = "0",
     threshold: ThresholdOption = None,
     settings: Settings = None,
     rule: Annotated[
-        str, _text("--rule", "NAME", "uniform, elimination, top-two, track-and-stop and more.")
+        str,
+        typer.Option(
+            "--rule", metavar="NAME", help="uniform, elimination, top-two, track-and-stop and more."
+        ),
     ] = "uniform",
     per_day: Annotated[
-        str | None, _text("--per-day", "N", "Samples a day over all arms, checked daily.")
+        str | None, typer.Option("--per-day", metavar="N", help="Samples a day over all arms, checked daily.")
     ] = None,
     budget: Annotated[
-        str | None, _text("--budget", "N", "Say what gap and delta this many samples, in total, can reach.")
+        str | None,
+        typer.Option(
+            "--budget", metavar="N", help="Say what gap and delta this many samples, in total, can reach."
+        ),
     ] = None,
     action_elimination: Annotated[
         bool, typer.Option("--action-elimination", help="Add that algorithm's bound, with its four factors.")
     ] = False,
-    runs: Annotated[str, _text("--runs", "N", "Experiments to simulate.")] = "2000",
+    runs: Annotated[str, typer.Option("--runs", metavar="N", help="Experiments to simulate.")] = "2000",
     seed: Seed = "0",
     jobs: Jobs = None,
-    arm: ArmColumn = None,
-    successes: SuccessesColumn = None,
-    trials: TrialsColumn = None,
-    value: ValueColumn = None,
-    mean: MeanColumn = None,
-    sd: SdColumn = None,
-    decimal: DecimalMark = None,
+    *,
+    columns: Columns,
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
@@ -108,7 +107,6 @@ def plan(
     """
     from thresholds.answers.plan import plan
 
-    columns = {"arm": arm, "successes": successes, "trials": trials, "value": value, "mean": mean, "sd": sd}
     with progress_bar("Simulating") as progress:
         result = plan(
             means,
@@ -117,7 +115,7 @@ def plan(
             gap=gap,
             K=K,
             pilot=pilot,
-            columns={**columns, "decimal": decimal},
+            columns=columns,
             family=family,
             sigma=sigma,
             spread=spread,
@@ -159,8 +157,6 @@ def _render(plan: "Plan") -> None:
 
 def _listed(numbers: tuple[float, ...], form: str = ".10g") -> str:
     """List numbers, with a run of equal ones as one entry, and no more than a line holds."""
-    from itertools import groupby
-
     runs = [(text, len(list(run))) for text, run in groupby(format(number, form) for number in numbers)]
     entries = [text if count == 1 else f"{text} ({count} arms)" for text, count in runs]
     return ", ".join(entries[:_SHOWN]) + ", ..." * (len(entries) > _SHOWN)
@@ -180,8 +176,6 @@ def _assumed(plan: "Plan") -> str:
 
 
 def _reach(plan: "Plan") -> str:
-    from thresholds.basics.numbers import written
-
     if plan.reach is None:
         return ""
     reach, second = plan.reach, sorted(plan.means)[-2]

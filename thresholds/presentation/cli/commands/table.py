@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thresholds.basics.errors import InputError
+from thresholds.basics.numbers import written
 from thresholds.basics.progress import Progress
 from thresholds.presentation.cli import output
 from thresholds.presentation.cli.options import Json, Settings, read_settings
@@ -16,11 +17,6 @@ if TYPE_CHECKING:
     from thresholds.answers.table import Table, Verification
 
 _SHOWN = 20
-_STATUS = {"safe": 0, "unsafe": 1, "undecided": 3}
-
-
-def _text(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
-    return typer.Option(*names, metavar=metavar, help=help)
 
 
 def table(
@@ -28,53 +24,58 @@ def table(
         str | None, typer.Argument(metavar="THRESHOLD", help="An id from `thresholds list`, or a formula.")
     ] = None,
     t: Annotated[
-        str | None, _text("--t", "-t", metavar="GRID", help="Samples so far, over all arms.")
+        str | None, typer.Option("--t", "-t", metavar="GRID", help="Samples so far, over all arms.")
     ] = None,
     counts: Annotated[
-        str | None, _text("--counts", metavar="GRID", help="Each arm's count, for a count form.")
+        str | None, typer.Option("--counts", metavar="GRID", help="Each arm's count, for a count form.")
     ] = None,
     rival_counts: Annotated[
         str | None,
-        _text("--rival-counts", metavar="GRID", help="The rival's, if not the same as the leader's."),
+        typer.Option("--rival-counts", metavar="GRID", help="The rival's, if not the same as the leader's."),
     ] = None,
     delta: Annotated[
-        str | None, _text("--delta", metavar="GRID", help="The chance of a wrong answer.")
+        str | None, typer.Option("--delta", metavar="GRID", help="The chance of a wrong answer.")
     ] = None,
-    arms: Annotated[str | None, _text("-K", "--K", metavar="GRID", help="The number of arms.")] = None,
+    arms: Annotated[str | None, typer.Option("-K", "--K", metavar="GRID", help="The number of arms.")] = None,
     settings: Settings = None,
     decimals: Annotated[
-        str | None, _text("--decimals", metavar="N", help="From 0 to 12; by default 4.")
+        str | None, typer.Option("--decimals", metavar="N", help="From 0 to 12; by default 4.")
     ] = None,
     tolerance: Annotated[
         str | None,
-        _text("--tolerance", metavar="X", help="Make a step table, at most X above the threshold."),
+        typer.Option("--tolerance", metavar="X", help="Make a step table, at most X above the threshold."),
     ] = None,
     z: Annotated[bool, typer.Option("--z", help="Add the z-score sqrt(2 beta).")] = False,
     parts: Annotated[bool, typer.Option("--parts", help="Add the five parts of the split.")] = False,
     path: Annotated[
         Path | None,
-        _text("-o", "--output", metavar="FILE", help="A .csv, .json, .md, .tex, .npy, .sql, .h or .py."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="A .csv, .json, .md, .tex, .npy, .sql, .h or .py."
+        ),
     ] = None,
     format: Annotated[
         str | None,
-        _text("--format", metavar="NAME", help="csv, json, markdown, latex, numpy, sql, c or python."),
+        typer.Option("--format", metavar="NAME", help="csv, json, markdown, latex, numpy, sql, c or python."),
     ] = None,
     label: Annotated[
-        str | None, _text("--label", metavar="TEXT", help="A caption, kept in the record.")
+        str | None, typer.Option("--label", metavar="TEXT", help="A caption, kept in the record.")
     ] = None,
     name: Annotated[
-        str | None, _text("--name", metavar="NAME", help="The SQL table, and the prefix in C.")
+        str | None, typer.Option("--name", metavar="NAME", help="The SQL table, and the prefix in C.")
     ] = None,
     verify: Annotated[
         Path | None,
-        _text("--verify", metavar="FILE", help="List the entries of a CSV or JSON that are too small."),
+        typer.Option(
+            "--verify", metavar="FILE", help="List the entries of a CSV or JSON that are too small."
+        ),
     ] = None,
     columns: Annotated[
         list[str] | None,
-        _text("--column", metavar="ROLE=NAME", help="With --verify: name a column, as in t=samples."),
+        typer.Option("--column", metavar="ROLE=NAME", help="With --verify: name a column, as in t=samples."),
     ] = None,
     decimal: Annotated[
-        str | None, _text("--decimal", metavar="MARK", help="With --verify: the decimal mark, if in doubt.")
+        str | None,
+        typer.Option("--decimal", metavar="MARK", help="With --verify: the decimal mark, if in doubt."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -120,7 +121,7 @@ def table(
                 progress=progress,
             )
         output.emit(found, as_json, _report)
-        raise typer.Exit(_STATUS[found.verdict])
+        raise typer.Exit(output.STATUS[found.verdict])
 
     if threshold is None:
         raise InputError("table needs a threshold. Name one, as in: table gk --t 2:1000 --delta 0.05 -K 10.")
@@ -166,8 +167,6 @@ def _print(made: "Table", format: str, progress: Progress | None) -> None:
 
 
 def _report(found: "Verification") -> None:
-    from thresholds.basics.numbers import written
-
     output.say(found.summary())
     if found.too_small:
         output.say()
