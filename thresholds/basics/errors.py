@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+from thresholds.basics.wording import shortened
+
 
 class InputError(ValueError):
     """Input that cannot be used. The command line prints the message and exits with status 2."""
@@ -21,5 +23,5 @@ def quoted(value: object, width: int = 60) -> str:
     if isinstance(value, int) and value.bit_length() > 200:
         return f"{Decimal(value):.6e}"
     text = value if isinstance(value, str) else repr(value)
-    text = text if len(text) <= width else text[: width - 3] + "..."
+    text = shortened(text, width)
     return repr(text) if isinstance(value, str) else " ".join(text.split())

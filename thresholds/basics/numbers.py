@@ -61,11 +61,11 @@ def whole(value: Number, name: str, low: int = 0, high: int | None = None) -> in
     """Return `value` as an integer from `low` to `high`."""
     number = exact(value, name)
     if number.denominator != 1 or number < low or (high is not None and number > high):
-        rule = f"of at least {low}" if high is None else f"from {low} to {written(Fraction(high))}"
+        rule = f"of at least {low}" if high is None else f"from {low} to {written(high)}"
         nearest = max(low, round(number) if high is None else min(high, round(number)))
         raise DomainError(
             f"{name} must be a whole number {rule}; got {brief(number)}. "
-            f"The nearest allowed is {brief(Fraction(nearest))}."
+            f"The nearest allowed is {brief(nearest)}."
         )
     return int(number)
 
@@ -96,14 +96,26 @@ def ln(number: Fraction) -> float:
     return math.log(number / Fraction(2) ** shift) + shift * math.log(2)
 
 
-def brief(number: Fraction) -> str:
+def rounded_up(samples: float, digits: int) -> int:
+    """Round a rough number of samples up to a few significant digits.
+
+    Examples
+    --------
+    >>> rounded_up(1201, 2), rounded_up(1.5, 3)
+    (1300, 2)
+    """
+    unit = 10 ** max(0, math.floor(math.log10(samples)) + 1 - digits)
+    return math.ceil(samples / unit) * unit
+
+
+def brief(number: Fraction | int) -> str:
     """Return `number` for a message: exactly if that is short, and otherwise to six digits."""
     text = written(number)
     context = Context(prec=6, Emax=MAX_EMAX, Emin=MIN_EMIN)
     return text if len(text) <= 40 else f"about {context.divide(*map(Decimal, number.as_integer_ratio())):g}"
 
 
-def written(number: Fraction) -> str:
+def written(number: Fraction | int) -> str:
     """Return short text that `exact` reads back as the same number.
 
     Examples
@@ -115,5 +127,5 @@ def written(number: Fraction) -> str:
     context = Context(prec=top.bit_length() + bottom.bit_length(), Emax=MAX_EMAX, Emin=MIN_EMIN)
     decimal = context.divide(Decimal(top), Decimal(bottom)).normalize(context)
     if context.flags[Inexact]:
-        return f"{written(Fraction(top))}/{written(Fraction(bottom))}"
+        return f"{written(top)}/{written(bottom)}"
     return format(decimal, "f" if -5 < decimal.adjusted() < 15 else "e").replace("e+", "e")

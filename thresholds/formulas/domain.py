@@ -43,7 +43,7 @@ class Range:
     @property
     def rule(self) -> str:
         """The range in words, to follow "must"."""
-        low, high = (None if end is None else written(Fraction(end)) for end in (self.low, self.high))
+        low, high = (None if end is None else written(end) for end in (self.low, self.high))
         kind = "a whole number" if self.integer else "a finite number"
         if low is not None and high is not None:
             interval = f"{'(' if self.open_low else '['}{low}, {high}{')' if self.open_high else ']'}"

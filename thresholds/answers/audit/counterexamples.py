@@ -5,7 +5,6 @@ proves nothing, since the search picked it for that: it is run again on fresh ra
 second run is judged.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -14,7 +13,7 @@ from typing import Literal
 
 from thresholds.answers.audit.subject import Subject
 from thresholds.basics.errors import DomainError
-from thresholds.basics.numbers import written
+from thresholds.basics.numbers import rounded_up, written
 from thresholds.basics.progress import Progress
 from thresholds.engines.exact import crossing_probability, worst_case
 from thresholds.engines.exact.bernoulli import MAX_HORIZON
@@ -176,13 +175,14 @@ class Search:
         else:
             horizon = max(self._limit(_HORIZONS["pairs"]), K)
             draws = K * min(horizon // K, 1000) * 4
-        pilot = self._run(rule, K, delta, horizon, _round(min(max(_PILOT_DRAWS // draws, 100), 20_000)))
+        runs = rounded_up(min(max(_PILOT_DRAWS // draws, 100), 20_000), 1)
+        pilot = self._run(rule, K, delta, horizon, runs)
         excess = pilot.error - float(delta)
         if excess <= 0 or self._confirmations == MAX_CONFIRMATIONS:
             return pilot
         # Seven standard errors leave room for the pilot's luck beyond the 5.2 that the risk asks for.
         wanted = max(49 * pilot.error * (1 - pilot.error) / excess**2, pilot.runs or 0)
-        runs = _round(min(wanted, _CONFIRMATION_DRAWS / draws, 10**6))
+        runs = rounded_up(min(wanted, _CONFIRMATION_DRAWS / draws, 10**6), 1)
         if 3 * runs < wanted:
             return pilot
         self._confirmations += 1
@@ -207,9 +207,3 @@ class Search:
         name, exact = "hostile" if rule == "hostile" else "alternating", tuple(map(Fraction, means))
         error = found.errors / runs
         return Trial(name, K, delta, exact, horizon, error, "simulation", None, command, runs=runs, seed=seed)
-
-
-def _round(runs: float) -> int:
-    """Round up to one significant digit."""
-    unit = 10 ** int(math.log10(runs))
-    return math.ceil(runs / unit) * unit

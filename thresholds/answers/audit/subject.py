@@ -33,7 +33,7 @@ class Scope:
     max_t: int | None
 
     def __str__(self) -> str:
-        time = "t >= K" if self.max_t is None else f"K <= t <= {written(Fraction(self.max_t))}"
+        time = "t >= K" if self.max_t is None else f"K <= t <= {written(self.max_t)}"
         return f"{_bounds('K', self.K)}, {_bounds('delta', self.delta)}, {time}"
 
     def arm_counts(self, wanted: Iterable[int]) -> list[int]:
@@ -52,13 +52,13 @@ def _nearest(allowed: Range, wanted: Iterable[Fraction]) -> list[Fraction]:
 
 
 def _bounds(name: str, allowed: Range) -> str:
-    low = written(Fraction(allowed.low or 0))
+    low = written(allowed.low or 0)
     if allowed.high is None:
         return f"{name} >= {low}"
     if allowed.high == allowed.low:
         return f"{name} = {low}"
     signs = ["<" if is_open else "<=" for is_open in (allowed.open_low, allowed.open_high)]
-    return f"{low} {signs[0]} {name} {signs[1]} {written(Fraction(allowed.high))}"
+    return f"{low} {signs[0]} {name} {signs[1]} {written(allowed.high)}"
 
 
 def read_scope(K: Span, delta: Span, max_t: Number | None) -> Scope:

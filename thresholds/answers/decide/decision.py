@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from thresholds.answers.decide.criterion import Criterion, choose_criterion, family_of
 from thresholds.answers.decide.evidence import Evidence
 from thresholds.basics.errors import DomainError, quoted
-from thresholds.basics.numbers import Number, whole, written
+from thresholds.basics.numbers import Number, rounded_up, whole, written
 from thresholds.basics.results import Result
+from thresholds.basics.wording import counted
 from thresholds.formulas.threshold import Guarantee, Threshold
 
 if TYPE_CHECKING:
@@ -118,8 +119,8 @@ class Decision(Result):
             )
         elif self.more_per_arm is not None:
             outlook = (
-                f"If the observed means hold, it will take about {self.more_per_arm:,} more "
-                f"sample{'s' * (self.more_per_arm > 1)} of each remaining arm ({self.more_samples:,} in all)."
+                f"If the observed means hold, it will take about {counted(self.more_per_arm, 'more sample')} "
+                f"of each remaining arm ({self.more_samples:,} in all)."
             )
         elif self.sample_next is None:
             outlook = "This threshold allows no second look, so only a new experiment can settle it."
@@ -271,9 +272,3 @@ def _too_skewed(data: ArmData) -> NDArray[np.bool_]:
     square = np.array(data.skews or np.zeros_like(n)) ** 2
     # Three standard errors from zero; and at z = 4.5, skewness then swells the tail over fivefold.
     return (square * (n + 1) * (n + 3) > 9 * 6 * np.maximum(n - 2, 1)) & (n < 355 * square)
-
-
-def rounded_up(number: float, digits: int) -> int:
-    """Round a rough number of samples up to a few significant digits."""
-    unit = 10 ** max(0, math.floor(math.log10(number)) + 1 - digits)
-    return math.ceil(number / unit) * unit

@@ -69,9 +69,7 @@ def orientations(
         if len(values) < 2:
             raise DomainError(f"means must hold two numbers or more; got {len(values)}. Write 0.5,0.4,0.4.")
         if K is not None and (given := whole(K, "K", 2)) != len(values):
-            raise InputError(
-                f"K is {written(Fraction(given))}, but there are {len(values)} means. Leave K out."
-            )
+            raise InputError(f"K is {written(given)}, but there are {len(values)} means. Leave K out.")
         K, top = len(values), max(values)
         best = tuple(arm for arm, mean in enumerate(values, 1) if mean == top)
         others = tuple(arm for arm, mean in enumerate(values, 1) if mean < top)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from thresholds.answers.plan.elimination import EliminationBound
 from thresholds.basics.numbers import written
 from thresholds.basics.results import Result
+from thresholds.basics.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +164,7 @@ class Plan(Result):
     def summary(self) -> str:
         design = self.sequential
         each = "per arm" if design.rule == "uniform" else "per arm on average"
-        days = "" if design.days is None else f", {design.days:,} day{'s' * (design.days > 1)}"
+        days = "" if design.days is None else f", {counted(design.days, 'day')}"
         pick = f"an arm more than {self.epsilon:g} below the best" if self.epsilon else "a wrong arm"
         risk = (
             f"the chance of naming {pick} is NOT guaranteed: {design.caveat}"

@@ -26,6 +26,7 @@ from thresholds.basics.kinds import file_name
 from thresholds.basics.numbers import Number, exact, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
+from thresholds.basics.wording import counted
 from thresholds.formulas.threshold import Guarantee, Threshold
 
 if TYPE_CHECKING:
@@ -203,10 +204,7 @@ class Table(Result):
     def record(self) -> dict[str, Any]:
         """Return what the table is: everything that is stored with it, but the rows."""
         spans = self.steps.spans if self.steps else ()
-        ends = {
-            name: (written(exact(low, name)), written(exact(high, name)), high - low + 1)
-            for name, low, high in spans
-        }
+        ends = {name: (written(low), written(high), high - low + 1) for name, low, high in spans}
         ends |= {
             axis.name: (written(axis.value(0)), written(axis.value(-1)), len(axis)) for axis in self.axes
         }
@@ -286,12 +284,12 @@ class Table(Result):
         return [line.decode().split(",") for line in lines]
 
     def summary(self) -> str:
-        rows = f"{len(self):,} {'step' if self.steps else 'row'}{'s' * (len(self) != 1)}"
+        rows = counted(len(self), "step" if self.steps else "row")
         if self.steps:
             where = " and ".join(f"{name} from {low:,} to {high:,}" for name, low, high in self.steps.spans)
             how = f"never below it and at most {written(self.steps.tolerance)} above, for {where}"
         else:
-            how = f"rounded up to {self.decimals} decimal{'s' * (self.decimals != 1)}"
+            how = f"rounded up to {counted(self.decimals, 'decimal')}"
         if self.threshold.guarantee is Guarantee.NONE:
             promise = "The formula itself has no guarantee."
         else:

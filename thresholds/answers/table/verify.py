@@ -22,6 +22,7 @@ from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.numbers import Number, exact, whole
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
+from thresholds.basics.wording import counted
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.threshold import Threshold
 from thresholds.special.arb import float_above, precision
@@ -71,7 +72,7 @@ class Verification(Result):
     notes: tuple[str, ...]
 
     def summary(self) -> str:
-        entries = f"{self.checked:,} {'entry' if self.checked == 1 else 'entries'}"
+        entries = counted(self.checked, "entry", "entries")
         first = min(self.undecided_rows, default=0)
         doubt = f"{len(self.undecided_rows):,} could not be decided, the first in row {first}"
         if self.too_small_count:

@@ -107,7 +107,7 @@ def _horizon(horizon: Number, rule: str) -> int:
         beyond = "Rule uniform goes to 10,000" if rule == "worst" else "Use simulate beyond that"
         raise DomainError(
             f"horizon must be at most {MAX_HORIZON[rule]:,} for the {rule} rule; "
-            f"got {written(Fraction(value))}. {beyond}."
+            f"got {written(value)}. {beyond}."
         )
     return value
 

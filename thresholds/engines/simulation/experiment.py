@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.numbers import rounded_up
 from thresholds.engines.simulation.boundary import Boundary
 from thresholds.families.family import Family
 from thresholds.families.laws import LOW, NORMAL
@@ -198,9 +199,7 @@ class Rule:
         """Return a horizon that almost no run meets, or an affordable one if most must."""
         typical = self.typical_samples(experiment)
         samples = 10_000 * experiment.arms if typical == math.inf else max(30 * typical, 200_000)
-        samples = max(samples, 30 * experiment.batch, 2 * experiment.first_look)
-        unit = 10 ** int(math.log10(samples))
-        return math.ceil(samples / unit) * unit
+        return rounded_up(max(samples, 30 * experiment.batch, 2 * experiment.first_look), 1)
 
     def work(self, experiment: Experiment) -> float:
         """Return about what one run costs, in units of a pull under uniform sampling."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from thresholds.basics.errors import InputError, quoted
 from thresholds.basics.files import replacing
 from thresholds.basics.results import Result
+from thresholds.basics.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,7 @@ def _require_matplotlib() -> None:
 
 def literal(text: str, width: int = 48) -> str:
     """Return a user's text, shortened, so that matplotlib shows it and does not read it as mathematics."""
-    return (text if len(text) <= width else text[: width - 3] + "...").replace("$", r"\$")
+    return shortened(text, width).replace("$", r"\$")
 
 
 def plot(result: Result, ax: "Axes | None" = None, **options: Any) -> "Axes":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thresholds.basics.numbers import written
+from thresholds.basics.numbers import rounded_up, written
 from thresholds.presentation.cli.data_options import Bounds, Columns, with_column_flags
 from thresholds.presentation.cli.options import (
     Delta,
@@ -199,8 +199,6 @@ def _reach(plan: "Plan") -> str:
 
 
 def _rows(plan: "Plan") -> list[list[str]]:
-    from thresholds.answers.decide.decision import rounded_up
-
     design, fixed, arms = plan.sequential, plan.fixed_sample, len(plan.means)
     totals: list[tuple[str, float | None]] = [
         (f"Check as you go: budget for {float(100 * design.power):g}%", design.budget),
@@ -227,8 +225,6 @@ def _rows(plan: "Plan") -> list[list[str]]:
 
 
 def _notes(plan: "Plan") -> list[str]:
-    from thresholds.answers.decide.decision import rounded_up
-
     design, fixed, arms = plan.sequential, plan.fixed_sample, len(plan.means)
     notes = []
     if fixed.exact_samples and fixed.exact_samples < design.budget:
