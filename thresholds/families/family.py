@@ -70,6 +70,10 @@ class Family:
         """A σ for which every arm is σ-sub-Gaussian, if there is one."""
         return max(self.sigma) if isinstance(self.sigma, tuple) else self.sigma or self.law.sub_gaussian_sigma
 
+    def as_gaussian(self) -> "Family":
+        """Return the family whose GLR is the quadratic statistic of these sub-Gaussian arms."""
+        return get_family("gaussian", self.sub_gaussian_sigma)
+
     def sigmas(self, arms: int) -> NDArray[np.float64]:
         """Return each arm's σ, which is 1 for a family that has none."""
         if isinstance(self.sigma, tuple) and len(self.sigma) != arms:

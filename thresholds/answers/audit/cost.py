@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from thresholds.answers.audit.subject import Subject
-from thresholds.engines.exact.boundary import Floats, Levels
-from thresholds.families.family import get_family
+from thresholds.basics.arrays import Floats
+from thresholds.engines.exact.boundary import Levels
 from thresholds.formulas.threshold import QUADRATIC, Threshold
 
 #: The best arm's mean and every rival's, at three difficulties. Gaussian arms have σ = 1.
@@ -62,7 +62,7 @@ def costs(subject: Subject, delta: Fraction, K: int) -> tuple[Cost, ...]:
     """Compare the thresholds' crossings on three instances with `K` arms."""
     family, instances = subject.family, _INSTANCES.get(subject.family.name, _POSITIVE_MEANS)
     if subject.threshold.statistic == QUADRATIC:
-        family = get_family("gaussian", family.sub_gaussian_sigma)
+        family = family.as_gaussian()
     rates = np.array([family.glr(1, best, 1, rival) for best, rival in instances])
     own = _crossings(subject.threshold, delta, K, rates)
     proven = {record.id: _crossings(record, delta, K, rates) for record in subject.proven()}

@@ -11,11 +11,11 @@ from thresholds.answers.audit.dominance import Proof, find_partial_proof, find_p
 from thresholds.answers.audit.subject import Span, Subject, read_scope, read_subject
 from thresholds.basics.errors import DomainError
 from thresholds.basics.numbers import Number, whole, written
-from thresholds.basics.progress import Progress
+from thresholds.basics.progress import Progress, silent
 from thresholds.basics.results import Result
 from thresholds.engines.prover.decide import DEFAULT_SECONDS, seconds_allowed
 from thresholds.formulas.split import Split
-from thresholds.formulas.threshold import Threshold
+from thresholds.formulas.threshold import GLR, Threshold
 
 MAX_HORIZON = 10**12
 _RULES = {
@@ -71,8 +71,14 @@ class Audit(Result):
         if self.verdict == "undecided" or self.proof is None:
             return f"Undecided for {self.family} arms: no proof and no counterexample was found."
         ground = f"It is at least {self.proof.above}" if self.proof.argument else "It is a proven threshold"
+        # A catalogue entry is proved for its own statistic, which need not be the family's.
+        other = (
+            ""
+            if self.statistic == GLR.description
+            else f" That holds for this statistic only: {self.statistic}."
+        )
         return (
-            f"Proved for {self.range}, with {self.family} arms and any sampling rule. "
+            f"Proved for {self.range}, with {self.family} arms and any sampling rule.{other} "
             f"{ground}: {self.proof.source}."
         )
 
@@ -148,7 +154,7 @@ def audit(
     longest = None if horizon is None else whole(horizon, "horizon", int(scope.K.low or 2), MAX_HORIZON)
     search = Search(subject, longest, whole(rng, "seed", 0, 2**64))
     proof = find_proof(subject, seconds / 2)
-    witness = None if proof else search.run(progress or (lambda done, total: None))
+    witness = None if proof else search.run(progress or silent)
     verdict: Any = "proved" if proof else "refuted" if witness else "undecided"
     closest = None
     if verdict == "undecided":

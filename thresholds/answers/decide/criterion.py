@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.numbers import Number, confidence, exact_list, real, written
 from thresholds.families.assumptions import Arms
@@ -25,7 +25,6 @@ from thresholds.formulas.threshold import GLR, QUADRATIC, Guarantee, Threshold
 if TYPE_CHECKING:
     from thresholds.answers.data import ArmData
 
-Floats = NDArray[np.float64]
 
 _BOUNDED = frozenset({Arms.BOUNDED, Arms.SUB_GAUSSIAN, Arms.ANY})
 _STUDENTIZED = "studentized"
@@ -74,7 +73,7 @@ class Criterion:
             return student_glrs(*a, *b, epsilon)
         family = self.family
         if self.threshold.statistic == QUADRATIC:
-            family = get_family("gaussian", family.sub_gaussian_sigma)
+            family = family.as_gaussian()
         return np.maximum(
             family.glr(a[0], self.scaled(a[1]), b[0], self.scaled(b[1]), epsilon / self.width), 0.0
         )

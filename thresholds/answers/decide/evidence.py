@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresholds.answers.decide.criterion import Criterion
+from thresholds.basics.arrays import Floats
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 MAX_SAMPLES = 1e15

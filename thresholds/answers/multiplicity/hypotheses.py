@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresholds.answers.multiplicity import logic
-from thresholds.answers.multiplicity.normal_model import Floats, NormalModel
+from thresholds.answers.multiplicity.normal_model import NormalModel
 from thresholds.answers.multiplicity.stepwise import MAX_SHAFFER_ARMS
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, ParseError, quoted
 
 _RELATION = re.compile(r"<=|>=|==?|≤|≥")

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, real
 from thresholds.engines.exact.joint_normal import degrees_of_freedom
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,15 @@ from functools import cache
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from thresholds.answers.multiplicity.logic import LogicalFamily, Masks, bits
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, confidence, whole, written
 from thresholds.basics.results import Result
 
-Floats = NDArray[np.float64]
 PValues: TypeAlias = ArrayLike | Mapping[str, float]
 LocalTest: TypeAlias = Callable[[tuple[str, ...]], float]
 

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, gammainc, gammaincc
 
+from thresholds.basics.arrays import Floats
 from thresholds.engines.exact.joint_normal import log_selection_error
-
-Floats = NDArray[np.float64]
 
 #: Below this level the tails of the non-Gaussian laws underflow.
 SMALLEST_LOG_LEVEL = -250 * math.log(10)

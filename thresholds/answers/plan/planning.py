@@ -27,8 +27,9 @@ from thresholds.answers.plan.sequential import Procedure
 from thresholds.basics.errors import DomainError, InputError
 from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, brief, exact, ln, whole, written
-from thresholds.basics.progress import Progress
+from thresholds.basics.progress import Progress, stage
 from thresholds.engines.allocation import optimal_allocation
+from thresholds.engines.simulation.api import read_seed
 from thresholds.engines.simulation.rules import get_rule
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.threshold import Guarantee, Threshold
@@ -153,7 +154,7 @@ def plan(
         power=_power(power),
         per_day=None if per_day is None else whole(per_day, "per-day", 1, 10**12),
         runs=whole(runs, "runs", MIN_RUNS, MAX_RUNS),
-        seed=_seed(rng),
+        seed=read_seed(rng),
         jobs=jobs,
     )
     _check_procedure(criterion, procedure)
@@ -170,15 +171,10 @@ def plan(
             )
         scenario = detectable[1]
     scenario.check_difficulty()
-    report = progress or (lambda done, total: None)
-    simulation = procedure.run(scenario, lambda done, total: report(done, 2 * total))
+    simulation = procedure.run(scenario, stage(progress, 0, 2))
     sequential = procedure.summarise(scenario, simulation)
     alternatives = tuple(
-        procedure.alternatives(
-            scenario, sequential.mean_samples, lambda done, total: report(total + done, 2 * total)
-        )
-        if compare
-        else ()
+        procedure.alternatives(scenario, sequential.mean_samples, stage(progress, 1, 2)) if compare else ()
     )
     reach = None
     if affordable is not None:
@@ -233,13 +229,6 @@ def _power(power: Number) -> Fraction:
     if not Fraction(5, 100) <= share <= Fraction(99, 100):
         raise DomainError(f"power must lie between 0.05 and 0.99; got {written(share)}. For 80%, pass 0.8.")
     return share
-
-
-def _seed(rng: Any) -> int:
-    """Return one seed for all of a plan's simulations."""
-    if rng is None or isinstance(rng, np.random.Generator | np.random.SeedSequence | np.random.BitGenerator):
-        return int(np.random.default_rng(rng).integers(2**53))
-    return whole(rng, "seed", 0, 2**128)
 
 
 def _check_procedure(criterion: Criterion, procedure: Procedure) -> None:

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thresholds.answers.decide.criterion import Criterion
 from thresholds.answers.decide.evidence import MAX_SAMPLES, Evidence
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.numbers import Number, exact, exact_list, real, whole
 from thresholds.families.family import get_family
@@ -20,7 +20,6 @@ from thresholds.families.family import get_family
 if TYPE_CHECKING:
     from thresholds.answers.data import ArmData
 
-Floats = NDArray[np.float64]
 
 MAX_ARMS = 1000
 #: Leaves the slowest simulated runs room below the limit on counts.

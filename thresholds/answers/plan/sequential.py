@@ -159,15 +159,14 @@ class Procedure:
         reference = self.run(scenario, **quick)
         for done, (kind, change) in enumerate(changes, start=1):
             other = self.run(scenario, **quick, **change)
-            ratio = other.mean_samples / reference.mean_samples
-            residuals = (other.samples - ratio * reference.samples) / reference.mean_samples
+            ratio, error = other.ratio_to(reference)
             progress(done, len(changes))
             yield Alternative(
                 change=kind,
                 rule=other.rule,
                 threshold=other.threshold,
                 ratio=ratio,
-                ratio_se=float(residuals.std(ddof=1)) / math.sqrt(COMPARISON_RUNS),
+                ratio_se=error or 0.0,
                 mean_samples=ratio * mean_samples,
                 runs=other.runs,
                 unfinished=other.unfinished,

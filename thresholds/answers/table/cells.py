@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresholds.answers.table.grids import Batch, Coordinate, Integers, shape_of
-from thresholds.answers.table.intervals import Floats
+from thresholds.basics.arrays import Floats
 
 Text = NDArray[np.uint8]
 

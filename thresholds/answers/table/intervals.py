@@ -13,11 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import arb
-from numpy.typing import NDArray
 
+from thresholds.basics.arrays import Floats
 from thresholds.special.arb import precision
-
-Floats = NDArray[np.float64]
 
 KNOTS = 512
 LOG_ERROR = 2.0**-50  # times 1 + |log x|

@@ -13,8 +13,8 @@ from thresholds.answers.data.delimited import MAX_CHARACTERS, read_sheet
 from thresholds.answers.data.sheet import Sheet, words
 from thresholds.answers.table import grids
 from thresholds.answers.table.grids import MAX_FRACTIONS, MAX_WHOLE, Axis, Coordinate, axis_of
-from thresholds.answers.table.intervals import Floats
 from thresholds.answers.table.result import FORMAT, VERSION, record_path
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import InputError, quoted
 from thresholds.basics.kinds import file_name, of_kind
 from thresholds.basics.numbers import exact

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from thresholds.answers.table import documents, grids, programs
 from thresholds.answers.table.cells import Block, entry_floats
 from thresholds.answers.table.grids import Axis
-from thresholds.answers.table.intervals import Floats
 from thresholds.answers.table.rounding import Certifier
 from thresholds.answers.table.steps import Steps
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.files import replacing
 from thresholds.basics.kinds import file_name

@@ -13,7 +13,8 @@ from flint import arb, fmpq
 from thresholds.answers.table import intervals
 from thresholds.answers.table.enclosure import Enclosure, arb_parts, names_in
 from thresholds.answers.table.grids import Axis, Batch, pick, point_at
-from thresholds.answers.table.intervals import Floats, Interval
+from thresholds.answers.table.intervals import Interval
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, quoted
 from thresholds.formulas.algebra import expand_logs, rational, substitute
 from thresholds.formulas.evaluation.balls import Evaluation, Value

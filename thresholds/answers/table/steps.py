@@ -20,8 +20,9 @@ from thresholds.answers.table import grids
 from thresholds.answers.table.cells import Block
 from thresholds.answers.table.enclosure import names_in
 from thresholds.answers.table.grids import Axis, Batch, Coordinate, Integers
-from thresholds.answers.table.intervals import Floats, Interval
+from thresholds.answers.table.intervals import Interval
 from thresholds.answers.table.rounding import MAX_UNITS, Certifier, scaled
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import InputError
 from thresholds.basics.numbers import written
 from thresholds.basics.progress import Progress

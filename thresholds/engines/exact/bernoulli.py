@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.numbers import Number, confidence, exact_list, whole, written
-from thresholds.basics.progress import Progress
+from thresholds.basics.progress import Progress, silent
 from thresholds.basics.results import Result
-from thresholds.engines.exact.boundary import Floats, Levels
+from thresholds.engines.exact.boundary import Levels
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.threshold import QUADRATIC, Guarantee, Threshold
 
@@ -205,12 +206,12 @@ def worst_case(
     record.require(arms.satisfies, arms.name)
     levels = Levels(record, level, 2)
     if record.statistic == QUADRATIC:
-        arms = get_family("gaussian", arms.sub_gaussian_sigma)
+        arms = arms.as_gaussian()
 
     def boundary(leader: Floats, rival: Floats) -> Floats:
         return levels(leader + rival, leader, rival)
 
-    report, curves = progress or (lambda done, total: None), None
+    report, curves = progress or silent, None
     if rule == "worst":
         errors = _under_any_rule(arms.divergence, boundary, pairs, last, report)
     else:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, quoted
 from thresholds.formulas.evaluation.floats import compile_floats
 from thresholds.formulas.threshold import GLR, QUADRATIC, Threshold
-
-Floats = NDArray[np.float64]
 
 
 class Levels:

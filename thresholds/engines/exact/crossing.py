@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError
 from thresholds.basics.numbers import Number, confidence, real, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
-from thresholds.engines.exact.boundary import Floats, Levels
+from thresholds.engines.exact.boundary import Levels
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.threshold import Guarantee, Threshold
 

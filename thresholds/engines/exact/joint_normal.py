@@ -14,13 +14,12 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebinterpolate, chebval
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtri_exp, stdtrit
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, quoted
 from thresholds.basics.numbers import Number, confidence, ln, real, whole, written
-
-Floats = NDArray[np.float64]
 
 MAX_ARMS = 10**12
 MAX_DF = 1e15

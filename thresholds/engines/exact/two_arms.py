@@ -16,9 +16,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.jit import cached
 
-Floats = NDArray[np.float64]
 Bands = NDArray[np.int16]
 Divergence = Callable[[Floats, float], Floats]
 Boundary = Callable[[Floats, Floats], Floats]

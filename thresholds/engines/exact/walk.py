@@ -16,13 +16,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError
 from thresholds.basics.jit import cached
-from thresholds.basics.progress import Progress
-
-Floats = NDArray[np.float64]
+from thresholds.basics.progress import Progress, stage
 
 MAX_LOOKS = 10**6
 MAX_SCORE = 36.0  # the density at this z-score is near the smallest float
@@ -242,11 +241,7 @@ def walk_crossings(
     top, bottom = np.clip(top, -1e9, 1e9), np.clip(bottom, -1e9, 1e9)
 
     def on_lattice(index: int) -> Floats:
-        def report(done: int, total: int) -> None:
-            if progress:
-                progress(index * total + done, 2 * total)
-
-        return _crossings(top, bottom, score, _SPACINGS[index], report)
+        return _crossings(top, bottom, score, _SPACINGS[index], stage(progress, index, 2))
 
     coarse, fine = on_lattice(0), np.maximum(on_lattice(1), 0.0)
     disagreement = np.abs(np.cumsum(fine - coarse, axis=1)).max(axis=1).sum()

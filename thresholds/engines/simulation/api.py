@@ -10,7 +10,7 @@ import numpy as np
 
 from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.numbers import Number, confidence, exact_list, real, whole
-from thresholds.basics.progress import Progress
+from thresholds.basics.progress import Progress, stage
 from thresholds.engines.simulation import runner
 from thresholds.engines.simulation.experiment import MAX_HORIZON, Experiment, Rule
 from thresholds.engines.simulation.results import Comparison, Simulation
@@ -116,7 +116,7 @@ def simulate(
             f"means must list at most {MAX_ARMS} arms to simulate; got {len(numbers)}. Use fewer."
         )
     values, gaps = arms.means_and_gaps(numbers)
-    level, count, seed = confidence(delta), whole(runs, "runs", 1, MAX_RUNS), _seed(rng)
+    level, count, seed = confidence(delta), whole(runs, "runs", 1, MAX_RUNS), read_seed(rng)
     threads = _cores() if jobs is None else whole(jobs, "jobs", 1, 1024)
     record = resolve(method.default_threshold(arms) if threshold is None else threshold, settings)
     method.check(arms, record)
@@ -180,13 +180,9 @@ def compare_thresholds(
     for record in records:
         rule.check(family, record)
         record.require(family.satisfies, family.name)
-    seed, numbers, results = _seed(rng), exact_list(means, "means"), []
+    seed, numbers, results = read_seed(rng), exact_list(means, "means"), []
     for i, (record, names) in enumerate(zip(records, known, strict=True)):
-
-        def report(done: int, total: int, before: int = i) -> None:
-            if progress is not None:
-                progress(before * total + done, len(records) * total)
-
+        report = stage(progress, i, len(records))
         own = {name: value for name, value in settings.items() if name in names | unknown}
         results.append(
             simulate(numbers, threshold=record, rng=seed, settings=own, progress=report, **options)
@@ -209,7 +205,8 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _seed(rng: Seed) -> int:
+def read_seed(rng: Seed) -> int:
+    """Return the seed that `rng` stands for; for None, a fresh one."""
     if isinstance(rng, np.random.Generator | np.random.SeedSequence | np.random.BitGenerator):
         return int(np.random.default_rng(rng).integers(2**53))
     return secrets.randbits(32) if rng is None else whole(rng, "seed", 0, 2**128)

@@ -177,6 +177,11 @@ class Simulation(Result):
         q, level = float(_share(q, "q")), float(_share(level, "level"))
         return _quantile_interval(np.sort(self.samples), self.runs - self.unfinished, q, level)
 
+    def ratio_to(self, other: "Simulation") -> tuple[float, float | None]:
+        """Return the mean samples over those of `other`, on the same seed, with the paired standard error."""
+        ratio = self.mean_samples / other.mean_samples
+        return ratio, _standard_error((self.samples - ratio * other.samples) / other.mean_samples)
+
     def summary(self) -> str:
         low, high = self.error_interval
         found = (
@@ -214,13 +219,8 @@ class Comparison(Result):
     @classmethod
     def of(cls, results: list[Simulation]) -> "Comparison":
         """Compare each of `results` with the first."""
-        first = results[0]
-        ratios = [result.mean_samples / first.mean_samples for result in results]
-        errors = [
-            _standard_error((result.samples - ratio * first.samples) / first.mean_samples)
-            for result, ratio in zip(results, ratios, strict=True)
-        ]
-        return cls(tuple(results), tuple(ratios), tuple(errors))
+        ratios, errors = zip(*(result.ratio_to(results[0]) for result in results), strict=True)
+        return cls(tuple(results), ratios, errors)
 
     def summary(self) -> str:
         first = self.results[0]
