@@ -16,6 +16,7 @@ import sympy
 
 from thresholds.answers.audit.subject import VARIED, Scope, Subject
 from thresholds.engines.prover import prove
+from thresholds.engines.prover.cases import requirements
 from thresholds.formulas.algebra import rational, substitute
 from thresholds.formulas.domain import Range
 from thresholds.formulas.evaluation.floats import compile_floats
@@ -105,7 +106,9 @@ def _argument(threshold: Threshold, record: Threshold, scope: Scope, seconds: fl
     ours, theirs = substitute(threshold.expr, fixed), substitute(record.expr, fixed)
     if ours.has(sympy.zoo, sympy.nan, sympy.I):
         return ()
-    requires = [substitute(condition, fixed) for condition in (*threshold.conditions, *record.conditions)]
+    # Fixing K or δ can cancel a term that is not real, so its requirements are taken first.
+    needs = (*threshold.conditions, *(requirements(threshold.expr) if fixed else ()), *record.conditions)
+    requires = [substitute(condition, fixed) for condition in needs]
     with_counts = threshold.uses_counts or record.uses_counts
     plain = [substitute(condition, fixed) for condition in _conditions(scope, with_counts)]
     # No test is made before every arm has a sample.

@@ -15,7 +15,7 @@ from thresholds.basics.progress import Progress, silent
 from thresholds.basics.results import Result
 from thresholds.engines.prover.decide import DEFAULT_SECONDS, seconds_allowed
 from thresholds.formulas.split import Split
-from thresholds.formulas.threshold import GLR, Threshold
+from thresholds.formulas.threshold import GLR, QUADRATIC, Threshold
 
 MAX_HORIZON = 10**12
 _RULES = {
@@ -72,13 +72,10 @@ class Audit(Result):
             return f"Undecided for {self.family} arms: no proof and no counterexample was found."
         ground = f"It is at least {self.proof.above}" if self.proof.argument else "It is a proven threshold"
         # A catalogue entry is proved for its own statistic, which need not be the family's.
-        other = (
-            ""
-            if self.statistic == GLR.description
-            else f" That holds for this statistic only: {self.statistic}."
-        )
+        usual = (GLR.description, *([QUADRATIC.description] if self.family == "gaussian" else []))
+        other = "" if self.statistic in usual else f", against this statistic only: {self.statistic}"
         return (
-            f"Proved for {self.range}, with {self.family} arms and any sampling rule.{other} "
+            f"Proved for {self.range}, with {self.family} arms and any sampling rule{other}. "
             f"{ground}: {self.proof.source}."
         )
 

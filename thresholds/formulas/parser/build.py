@@ -109,13 +109,14 @@ def requirements(function: Any, args: tuple[sympy.Expr, ...]) -> Iterator[sympy.
     x = args[0]
     if function is sympy.Pow:
         exponent = args[1]
-        if exponent.is_integer:
+        # A domain is narrowed by these, so each must be necessary as well as sufficient.
+        if exponent.is_Integer:
             yield from unless(exponent.is_nonnegative or x.is_nonzero, Ne, x)
-        elif exponent.is_positive:
+        elif exponent.is_number and exponent.is_integer is False and exponent.is_positive:
             yield from unless(x.is_nonnegative, Ge, x)
-        elif exponent.is_number:
+        elif exponent.is_number and exponent.is_integer is False and exponent.is_negative:
             yield from unless(x.is_positive, Gt, x)
-        elif not x.is_positive:
+        elif not (x.is_positive or (exponent.is_nonnegative and (exponent.is_integer or x.is_nonnegative))):
             whole = sympy.Eq(sympy.floor(exponent, evaluate=False), exponent, evaluate=False)
             at_zero = Ge(x, 0, evaluate=False) & Ge(exponent, 0, evaluate=False)
             yield sympy.Or(Gt(x, 0, evaluate=False), at_zero, Ne(x, 0, evaluate=False) & whole)
@@ -141,8 +142,10 @@ def requirements(function: Any, args: tuple[sympy.Expr, ...]) -> Iterator[sympy.
 class Builder:
     """Builds expressions whose symbols come from `symbol`, and collects what they require."""
 
-    def __init__(self, symbol: Callable[[str], sympy.Symbol]) -> None:
+    def __init__(self, symbol: Callable[[str], sympy.Symbol], keeps_domain: bool = False) -> None:
         self._symbol = symbol
+        #: Whether the result must be real at every point where the text is, as a claim must.
+        self._keeps_domain = keeps_domain
         self._requires: dict[sympy.Basic, None] = {}
 
     @property
@@ -222,6 +225,9 @@ class Builder:
             a.is_Rational for a in args
         )
         result = function(*args, evaluate=False) if lazy else function(*args)
+        if function is sympy.Pow and self._keeps_domain:
+            root = _root_of_product(*args)
+            result = result if root is None else root
         if result.has(*_COMPLEX):
             # Symbols are real, but sympy does not know that log(x) is wherever it is defined.
             result = function(*args, evaluate=False)
@@ -230,6 +236,17 @@ class Builder:
         if max(map(_digits, result.atoms(Rational)), default=0) > MAX_DIGITS:
             raise _too_large(node)
         return result
+
+
+def _root_of_product(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr | None:
+    """Return sqrt(σ² b) as |σ| sqrt(|b|), if it has that shape. sympy's |σ| sqrt(b) fails at σ = 0, b < 0."""
+    factors = sympy.Mul.make_args(base)
+    unsigned = [f for f in factors if not (f.is_nonnegative or f.is_nonpositive)]
+    signed = sympy.Mul(*(abs(f) for f in factors if f not in unsigned))
+    if not exponent.is_Rational or exponent.is_Integer or exponent < 0 or signed.is_positive:
+        return None
+    rest = sympy.Abs(sympy.Mul(*unsigned), evaluate=False) if unsigned else sympy.S.One
+    return signed**exponent * rest**exponent
 
 
 def _call(node: Node, apply: Apply, args: list[sympy.Expr]) -> sympy.Expr:

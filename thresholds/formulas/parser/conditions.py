@@ -53,7 +53,7 @@ class _Chain:
 
 def conditions(syntax: Syntax) -> Conditions:
     """Return the conditions that `syntax` has parsed."""
-    builder = Builder(lambda name: sympy.Symbol(name, real=True))
+    builder = Builder(lambda name: sympy.Symbol(name, real=True), keeps_domain=True)
     relations: list[sympy.Basic] = []
     integers: dict[str, None] = {}
     reading = []
