@@ -45,6 +45,11 @@ def substitute(expr: sympy.Basic, values: Mapping[str, sympy.Expr]) -> sympy.Bas
         ) from None
 
 
+def at_point(expr: sympy.Basic, point: Mapping[str, Fraction]) -> sympy.Basic:
+    """Put exact numbers in place of the symbols that they name."""
+    return substitute(expr, {name: rational(value) for name, value in point.items()})
+
+
 def _too_large(node: sympy.Basic, args: list[sympy.Expr]) -> bool:
     if node.is_Pow and args[1].is_Rational:
         sizes = [max(abs(n.p), n.q).bit_length() - 1 for n in args[0].atoms(sympy.Rational)]

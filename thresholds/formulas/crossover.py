@@ -12,8 +12,8 @@ from thresholds.basics.errors import DomainError, quoted
 from thresholds.basics.numbers import Number, written
 from thresholds.basics.results import Result
 from thresholds.formulas.domain import USUAL
-from thresholds.formulas.resolve import resolve
-from thresholds.formulas.split import first_finite, is_finite, share_settings
+from thresholds.formulas.resolve import resolve_all
+from thresholds.formulas.split import first_finite, is_finite
 from thresholds.formulas.threshold import Threshold
 
 LAST_T = 1e100
@@ -65,7 +65,7 @@ def crossover(
     (2.0941...e+17,)
     """
     level, arms = USUAL["delta"].read(delta, "delta"), USUAL["K"].read(K, "K")
-    named = share_settings([resolve(first), resolve(second)], settings)
+    named = resolve_all([first, second], settings)
     if arms > LAST_T:
         raise DomainError(
             f"K must be at most {LAST_T:g}, the last time searched; got {quoted(K)}. Use fewer arms."

@@ -19,15 +19,14 @@ import sympy
 from flint import arb, ctx, fmpq
 
 from thresholds.basics.errors import DomainError, InputError, quoted
-from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, written
 from thresholds.basics.results import Result
 from thresholds.formulas import printing
-from thresholds.formulas.algebra import expand_logs, rational, substitute
+from thresholds.formulas.algebra import at_point, expand_logs, substitute
 from thresholds.formulas.evaluation.balls import Evaluation
 from thresholds.formulas.evaluation.digits import patience_for, plain, to_digits
 from thresholds.formulas.evaluation.slopes import Slopes
-from thresholds.formulas.resolve import checked_settings, resolve
+from thresholds.formulas.resolve import as_list, resolve_all
 from thresholds.formulas.symbols import K, delta
 from thresholds.formulas.threshold import Guarantee, Threshold, described
 from thresholds.special.arb import precision, to_ball
@@ -137,9 +136,8 @@ def split(
     >>> print(split(["gk", "kk"], t=1000, delta=0.05, K=10))
     Guarding against 9 rivals instead of one adds 2.20 to 3.56, which is 10% to 17% of the threshold.
     """
-    of_kind(thresholds, Threshold | Iterable | None, "thresholds", "an id, a formula or a list of them")
-    named = [thresholds] if isinstance(thresholds, str | Threshold) else list(thresholds or ())
-    records = share_settings([resolve(threshold) for threshold in named or SIDE_BY_SIDE], settings)
+    named = as_list(thresholds, "thresholds")
+    records = resolve_all(named or SIDE_BY_SIDE, settings)
     if not named:
         # Leave out the forms that the point says nothing of.
         _, point = records[0].arguments(values)
@@ -148,19 +146,6 @@ def split(
         elif "N_a" not in point and (at := records[0].at(values)[1])["t"] < at["K"]:
             records = [record for record in records if not record.uses_counts]
     return Splits(tuple(_numeric(record, values, digits) for record in records))
-
-
-def share_settings(records: list[Threshold], settings: Mapping[str, Any] | None) -> list[Threshold]:
-    """Bind each of `settings` in the `records` that have that symbol, refusing one that none has."""
-
-    def has(record: Threshold, name: str) -> bool:
-        return name in record.variables or (name == "n0" and record.planned_expr is not None)
-
-    settings = checked_settings(settings)
-    for name in settings:
-        if not any(has(record, name) for record in records):
-            raise InputError(f"None of these thresholds has the symbol {quoted(name)}. Leave it out.")
-    return [r.bind(**{name: value for name, value in settings.items() if has(r, name)}) for r in records]
 
 
 def split_one(threshold: Threshold, values: Mapping[str, Any], digits: Number | None) -> Split:
@@ -240,7 +225,7 @@ def _result(threshold: Threshold, figures: dict[str, Any], anchor: int, at: dict
 def part_expressions(expr: sympy.Expr, start: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
     """Return the parts of `expr`, with its value and `arms_cost`, unsimplified."""
     paired = substitute(expr, {"K": sympy.Integer(2)})
-    first = substitute(paired, {name: rational(value) for name, value in start.items()})
+    first = at_point(paired, start)
     return _figures(expr, paired, first, -sympy.log(delta), sympy.log(K - 1))
 
 
@@ -322,7 +307,7 @@ def _numeric(threshold: Threshold, values: Mapping[str, Any], digits: Number | N
         part = expand_logs(
             expr.diff(delta) if name == "confidence_slope" else part_expressions(expr, start)[name]
         )
-        return part == 0 or expand_logs(substitute(part, {k: rational(v) for k, v in point.items()})) == 0
+        return part == 0 or expand_logs(at_point(part, point)) == 0
 
     patience = patience_for(threshold.expr, point)
 

@@ -18,6 +18,9 @@ n0 = sympy.Symbol("n0", positive=True)
 #: What one comparison must pay, once δ is shared among the K − 1 rivals.
 L = sympy.log((K - 1) / delta, evaluate=False)
 
+#: The names of the variables that grow during an experiment.
+CLOCKS = ("t", "N_a", "N_b")
+
 _BY_NAME = {symbol.name: symbol for symbol in (t, delta, K, N_a, N_b, n0)}
 
 

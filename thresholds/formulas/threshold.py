@@ -14,7 +14,7 @@ from thresholds.basics.errors import DomainError, InputError, quoted
 from thresholds.basics.numbers import Number, written
 from thresholds.families.assumptions import Arms
 from thresholds.formulas import printing
-from thresholds.formulas.algebra import expand_logs, rational, separate_delta, substitute
+from thresholds.formulas.algebra import at_point, expand_logs, rational, separate_delta, substitute
 from thresholds.formulas.domain import USUAL, Range
 from thresholds.formulas.evaluation.balls import Evaluation, enclose
 from thresholds.formulas.evaluation.digits import Digits, patience_for, to_digits
@@ -35,6 +35,11 @@ class Guarantee(Enum):
     INDIFFERENCE_ZONE = "error at most delta with its own rule, if the best arm leads by the stated gap"
     NONE = "no guarantee"
 
+    @property
+    def needs_own_rule(self) -> bool:
+        """Whether it holds only within the procedure that the threshold was made for."""
+        return self in (Guarantee.OWN_RULE, Guarantee.INDIFFERENCE_ZONE)
+
 
 @dataclass(frozen=True)
 class Statistic:
@@ -53,6 +58,11 @@ QUADRATIC = Statistic(
     "quadratic",
     "Z = (m_a - m_b)^2 / (2 sigma^2 (1/N_a + 1/N_b)) for the leader a and a rival b, with sigma known "
     "(1/2 for rewards in [0, 1]); a z-score is compared with sqrt(2 beta)",
+)
+STUDENTIZED = Statistic(
+    "studentized",
+    "Z = the minimum over x of the sum of (N_c/2) ln(1 + (m_c - x)^2/v_c) over the leader and a rival, "
+    "with v_c the sample variance (divisor N_c)",
 )
 
 TOTAL_SAMPLES = "t counts the samples of all arms together"
@@ -154,6 +164,11 @@ class Threshold:
         return self.reading or printing.text(self.expr)
 
     @property
+    def is_formula(self) -> bool:
+        """Whether this is a user's formula, which has no id but its own text."""
+        return self.id == self.text
+
+    @property
     def latex(self) -> str:
         """The formula in LaTeX."""
         return printing.latex(self.expr)
@@ -170,6 +185,10 @@ class Threshold:
             return "no guarantee"
         limits = {Guarantee.ANY_SAMPLING_RULE: "", Guarantee.FIXED_SAMPLE: ", one look"}
         return self.arms.value + limits.get(self.guarantee, ", own rule")
+
+    def takes(self, name: str) -> bool:
+        """Return whether the threshold has the symbol `name`, if only in its planned form."""
+        return name in self.variables or (name == "n0" and self.planned_expr is not None)
 
     def range_of(self, name: str) -> Range:
         """Return the values that the variable `name` may take."""
@@ -198,7 +217,7 @@ class Threshold:
             lambda: enclose(threshold.expr, point),
             digits,
             f"The value of {quoted(self.id)} at {described(point)}",
-            lambda: expand_logs(substitute(threshold.expr, {k: rational(v) for k, v in point.items()})) == 0,
+            lambda: expand_logs(at_point(threshold.expr, point)) == 0,
             patience_for(threshold.expr, point),
         )
 
@@ -373,7 +392,7 @@ class Threshold:
         return {f.name: getattr(self, f.name) for f in fields(self)}
 
     def __repr__(self) -> str:
-        return f"<Threshold {self.id}>" if self.id == self.text else f"<Threshold {self.id}: {self.text}>"
+        return f"<Threshold {self.id}>" if self.is_formula else f"<Threshold {self.id}: {self.text}>"
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.latex}$"

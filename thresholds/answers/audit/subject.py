@@ -148,22 +148,18 @@ def read_subject(
     for name in VARIED:
         if name in record.settings:
             raise InputError(f"An audit varies {name}, so it cannot be set. Use -K, --delta or --max-t.")
-    if record.statistic not in (GLR, QUADRATIC) or record.guarantee not in (
-        Guarantee.ANY_SAMPLING_RULE,
-        Guarantee.FIXED_SAMPLE,
-        Guarantee.NONE,
-    ):
+    if record.statistic not in (GLR, QUADRATIC) or record.guarantee.needs_own_rule:
         raise DomainError(
             f"{record.id} belongs to a statistic or a procedure of its own, and an audit is about the glr "
             f"statistic. `thresholds show {record.id}` says what is proved of it."
         )
-    if record.id != record.text and not _is_as_catalogued(record):
+    if not record.is_formula and not _is_as_catalogued(record):
         raise InputError(f"{quoted(record.id)} is not the catalogue's record. Pass its formula, or its expr.")
     if record.arms not in arms.satisfies and record.statistic == GLR and not record.settings:
         # Out of its own family, a catalogue entry is one more unproven formula.
         record = parse(f"({record.id})")
     record.require(arms.satisfies, arms.name)
-    given, is_formula = dict(record.settings), record.id == record.text
+    given = dict(record.settings)
     record = record.bind(**record.defaults)
     for name in record.variables:
         if name not in VARIED:
@@ -172,5 +168,5 @@ def read_subject(
                 f"or a meaning with --set {name}=t."
             )
     # In brackets, a formula cannot be taken for an option or for an id.
-    bracketed = is_formula and (record.id[0] == "-" or find(record.id) is not None)
+    bracketed = record.is_formula and (record.id[0] == "-" or find(record.id) is not None)
     return Subject(record, arms, scope, f"({record.id})" if bracketed else record.id, given)

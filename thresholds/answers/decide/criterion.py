@@ -20,15 +20,13 @@ from thresholds.families.assumptions import Arms
 from thresholds.families.family import LARGEST, Family, get_family
 from thresholds.families.unknown_variance import student_glrs
 from thresholds.formulas.resolve import resolve
-from thresholds.formulas.threshold import GLR, QUADRATIC, Guarantee, Threshold
+from thresholds.formulas.threshold import GLR, QUADRATIC, STUDENTIZED, Guarantee, Threshold
 
 if TYPE_CHECKING:
     from thresholds.answers.data import ArmData
 
 
 _BOUNDED = frozenset({Arms.BOUNDED, Arms.SUB_GAUSSIAN, Arms.ANY})
-_STUDENTIZED = "studentized"
-_USABLE = (Guarantee.ANY_SAMPLING_RULE, Guarantee.FIXED_SAMPLE, Guarantee.NONE)
 _OBSERVATIONS = {
     "bernoulli": "successes and failures",
     "poisson": "Poisson counts",
@@ -56,7 +54,7 @@ class Criterion:
 
     @property
     def estimates_variances(self) -> bool:
-        return self.threshold.statistic.name == _STUDENTIZED
+        return self.threshold.statistic == STUDENTIZED
 
     @property
     def width(self) -> float:
@@ -163,13 +161,9 @@ def choose_criterion(
     unknown = arms.name == "gaussian" and sigma is None
     default = "mixture-student" if unknown else arms.default_threshold
     record = resolve(default if threshold is None else threshold, settings)
-    if record.guarantee not in _USABLE or record.statistic.name not in (
-        GLR.name,
-        QUADRATIC.name,
-        _STUDENTIZED,
-    ):
+    if record.guarantee.needs_own_rule or record.statistic not in (GLR, QUADRATIC, STUDENTIZED):
         raise DomainError(f"{record.id} belongs to a procedure of its own. Use {default}.")
-    if unknown and record.statistic.name != _STUDENTIZED:
+    if unknown and record.statistic != STUDENTIZED:
         known = ", or pass --sigma if it was known before the data" if record.arms in arms.satisfies else ""
         raise DomainError(
             f"{quoted(record.id)} is not proved for Gaussian arms with unknown variances. "

@@ -9,11 +9,9 @@ from thresholds.answers.multiplicity.critical import CriticalValue, critical_val
 from thresholds.answers.multiplicity.nulls import Orientations, orientations
 from thresholds.answers.multiplicity.rank import RankSplit, rank_split
 from thresholds.answers.multiplicity.shares import LowerOrder, lower_order
-from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, written
 from thresholds.basics.results import Result
-from thresholds.formulas.resolve import resolve
-from thresholds.formulas.split import share_settings
+from thresholds.formulas.resolve import as_list, resolve_all
 from thresholds.formulas.threshold import Threshold
 
 
@@ -94,9 +92,7 @@ def multiplicity(
     arms, level = families.K, families.delta
     values = critical_values(arms, level, gap=gap)
     time = 100 * arms if t is None else t
-    of_kind(threshold, Threshold | Iterable | None, "threshold", "an id, a formula or a list of them")
-    named = [threshold] if isinstance(threshold, str | Threshold) else list(threshold or ("gk", "kk"))
-    records = share_settings([resolve(each) for each in named], settings)
+    records = resolve_all(as_list(threshold, "threshold") or ("gk", "kk"), settings)
     return Multiplicity(
         K=arms,
         delta=level,

@@ -22,13 +22,12 @@ from thresholds.basics.numbers import Number, exact, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.formulas.algebra import expand_logs
 from thresholds.formulas.resolve import resolve
-from thresholds.formulas.symbols import variable
+from thresholds.formulas.symbols import CLOCKS, variable
 from thresholds.formulas.threshold import Threshold
 
 MAX_ARB_POINTS = 1_000_000
 MAX_LABEL = 1000
 DECIMALS = 4
-CLOCKS = ("t", "N_a", "N_b")
 
 
 def table(

@@ -18,6 +18,7 @@ from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import InputError, quoted
 from thresholds.basics.kinds import file_name, of_kind
 from thresholds.basics.numbers import exact
+from thresholds.formulas.symbols import CLOCKS
 
 # Names are compared without case, spaces or punctuation. A bare "n" is left out: it may count one arm or all.
 _NAMES = {
@@ -31,7 +32,7 @@ _NAMES = {
 }
 _NAMES |= {
     f"{key}_{end}": tuple(_NAMES[key][0] + word for word in spellings)
-    for key in ("t", "N_a", "N_b")
+    for key in CLOCKS
     for end, spellings in (("from", ("from", "min", "start")), ("to", ("to", "max", "end")))
 }
 

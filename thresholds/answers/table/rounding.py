@@ -16,7 +16,7 @@ from thresholds.answers.table.grids import Axis, Batch, pick, point_at
 from thresholds.answers.table.intervals import Interval
 from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, quoted
-from thresholds.formulas.algebra import expand_logs, rational, substitute
+from thresholds.formulas.algebra import at_point, expand_logs, rational
 from thresholds.formulas.evaluation.balls import Evaluation, Value
 from thresholds.formulas.threshold import Threshold, described
 from thresholds.special.arb import hull, precision
@@ -64,7 +64,7 @@ class Certifier:
     def with_defaults(self, expr: sympy.Basic) -> sympy.Basic:
         """Put in the parameters that the user need not give."""
         defaults = self.threshold.defaults.items()
-        return substitute(expr, {k: rational(self.threshold.range_of(k).read(v, k)) for k, v in defaults})
+        return at_point(expr, {k: self.threshold.range_of(k).read(v, k) for k, v in defaults})
 
     def needs_arb(self, names: Collection[str]) -> bool:
         """Say whether each new point in these variables costs a call to Arb."""
@@ -198,10 +198,10 @@ def scaled(bounds: Interval, decimals: int) -> Interval:
 
 def _symbolic(expr: sympy.Expr, point: Point) -> sympy.Expr:
     slow = tuple((name, value) for name, value in point.items() if name in ("delta", "K"))
-    return expand_logs(substitute(_given(expr, slow), {name: rational(x) for name, x in point.items()}))
+    return expand_logs(at_point(_given(expr, slow), point))
 
 
 @lru_cache(maxsize=256)
 def _given(expr: sympy.Expr, values: tuple[tuple[str, Fraction], ...]) -> sympy.Expr:
     """Put in δ and K first: a part that vanishes at K = 2 then does so once for all rows."""
-    return substitute(expr, {name: rational(value) for name, value in values})
+    return at_point(expr, dict(values))

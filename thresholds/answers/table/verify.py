@@ -12,7 +12,7 @@ import numpy as np
 from flint import fmpq
 
 from thresholds.answers.table import grids, intervals
-from thresholds.answers.table.build import CLOCKS, z_score
+from thresholds.answers.table.build import z_score
 from thresholds.answers.table.enclosure import names_in
 from thresholds.answers.table.grids import Axis, Batch, Coordinate, Integers
 from thresholds.answers.table.intervals import Interval
@@ -24,6 +24,7 @@ from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
 from thresholds.basics.wording import counted
 from thresholds.formulas.resolve import resolve
+from thresholds.formulas.symbols import CLOCKS
 from thresholds.formulas.threshold import Threshold
 from thresholds.special.arb import float_above, precision
 

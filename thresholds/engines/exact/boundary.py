@@ -9,6 +9,7 @@ import numpy as np
 from thresholds.basics.arrays import Floats
 from thresholds.basics.errors import DomainError, quoted
 from thresholds.formulas.evaluation.floats import compile_floats
+from thresholds.formulas.symbols import CLOCKS
 from thresholds.formulas.threshold import GLR, QUADRATIC, Threshold
 
 
@@ -23,16 +24,15 @@ class Levels:
             )
         defaults = {name: value for name, value in threshold.defaults.items() if name in threshold.variables}
         self.threshold = threshold.bind(**{**defaults, "delta": delta, "K": K})
-        self.threshold.complete(dict.fromkeys(("t", "N_a", "N_b")))
+        self.threshold.complete(dict.fromkeys(CLOCKS))
         self._undefined = 0
 
     def __call__(self, t: Floats, leader: Floats, rival: Floats) -> Floats:
         """Return the threshold at these times and counts, +∞ where it is undefined."""
-        names = ("t", "N_a", "N_b")
-        values = compile_floats(self.threshold.expr, names)(t, leader, rival)
+        values = compile_floats(self.threshold.expr, CLOCKS)(t, leader, rival)
         defined = values > -np.inf
         for condition in self.threshold.conditions:
-            defined &= compile_floats(condition, names)(t, leader, rival) != 0
+            defined &= compile_floats(condition, CLOCKS)(t, leader, rival) != 0
         if not defined.any():
             raise DomainError(
                 f"{quoted(self.threshold.id)} is not a real number at any t up to {t.max():.0f}. "
@@ -45,7 +45,7 @@ class Levels:
     def notes(self) -> list[str]:
         """What a result should say about the values handed out so far."""
         notes = []
-        if self.threshold.id == self.threshold.text:
+        if self.threshold.is_formula:
             notes.append(f"Read as: {self.threshold.text}")
         if self._undefined:
             notes.append(f"No test is made where the formula is undefined, last at t = {self._undefined}.")

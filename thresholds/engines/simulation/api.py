@@ -17,6 +17,7 @@ from thresholds.engines.simulation.results import Comparison, Simulation
 from thresholds.engines.simulation.rules import RULES, get_rule
 from thresholds.families.family import Family, Numbers, get_family
 from thresholds.formulas.resolve import resolve
+from thresholds.formulas.symbols import CLOCKS
 from thresholds.formulas.threshold import Threshold
 
 MAX_ARMS = 100_000
@@ -174,16 +175,15 @@ def compare_thresholds(
     if isinstance(thresholds, str | Threshold) or not 1 <= len(thresholds) <= MAX_THRESHOLDS:
         raise InputError(f"thresholds must list from 1 to {MAX_THRESHOLDS}. Write them like ['gk', 'kk'].")
     settings, records = dict(options.pop("settings", None) or {}), [resolve(each) for each in thresholds]
-    known = [{*record.variables, *(["n0"] if record.planned_expr else [])} for record in records]
-    unknown = set(settings).difference(*known)
+    unknown = {name for name in settings if not any(record.takes(name) for record in records)}
     family, rule = get_family(options.get("family", "bernoulli")), get_rule(options.get("rule", "uniform"))
     for record in records:
         rule.check(family, record)
         record.require(family.satisfies, family.name)
     seed, numbers, results = read_seed(rng), exact_list(means, "means"), []
-    for i, (record, names) in enumerate(zip(records, known, strict=True)):
+    for i, record in enumerate(records):
         report = stage(progress, i, len(records))
-        own = {name: value for name, value in settings.items() if name in names | unknown}
+        own = {name: value for name, value in settings.items() if record.takes(name) or name in unknown}
         results.append(
             simulate(numbers, threshold=record, rng=seed, settings=own, progress=report, **options)
         )
@@ -192,7 +192,7 @@ def compare_thresholds(
 
 def _check_variables(record: Threshold) -> None:
     """Refuse a threshold unless the simulation supplies exactly the symbols that are left in it."""
-    supplied = ("t", "N_a", "N_b", "delta", "K")
+    supplied = (*CLOCKS, "delta", "K")
     record.complete(dict.fromkeys(supplied))
     for name in supplied:
         if name in record.settings:

@@ -18,8 +18,7 @@ from thresholds.families.laws import LOW, NORMAL
 from thresholds.families.statistics import evidence
 from thresholds.formulas.catalogue.mixture_gaussian import MIXTURE_GAUSSIAN
 from thresholds.formulas.catalogue.radii import RECORDS as RADII
-from thresholds.formulas.catalogue.unknown_variance import STUDENTIZED
-from thresholds.formulas.threshold import GLR, QUADRATIC, Guarantee, Statistic, Threshold
+from thresholds.formulas.threshold import GLR, QUADRATIC, STUDENTIZED, Guarantee, Statistic, Threshold
 
 #: Counts up to this are exact as floats, and numpy's samplers are accurate.
 MAX_HORIZON = 10**15

@@ -7,18 +7,13 @@ from sympy import Expr, Rational, exp, oo, pi
 
 from thresholds.families.assumptions import Arms
 from thresholds.formulas.symbols import L, N_a, N_b, delta, n0
-from thresholds.formulas.threshold import Guarantee, Source, Statistic, Threshold
+from thresholds.formulas.threshold import STUDENTIZED, Guarantee, Source, Threshold
 from thresholds.special.lambert import h_inverse
 from thresholds.special.student import student_tail_point, variance_floor
 
 # Looking for simplifications, of which there are none, would be most of the time that this module takes.
 log = partial(sympy.log, evaluate=False)
 
-STUDENTIZED = Statistic(
-    "studentized",
-    "Z = the minimum over x of the sum of (N_c/2) ln(1 + (m_c - x)^2/v_c) over the leader and a rival, "
-    "with v_c the sample variance (divisor N_c)",
-)
 JOURDAN_2023 = "Jourdan, Degenne and Kaufmann 2023 (ALT)"
 
 # The published forms take the parameters of the paper's experiments: s = 2, so that ζ(s) = π²/6,

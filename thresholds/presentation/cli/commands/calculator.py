@@ -49,7 +49,7 @@ def evaluate(
 
     def render(result: dict[str, Any]) -> None:
         say(str(value), wrap=False)
-        if record.id == record.text:
+        if record.is_formula:
             say(f"Read as: {record.text}", wrap=False)
         if value == float("inf"):
             say("No data can stop the experiment yet at these counts.")
