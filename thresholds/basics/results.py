@@ -15,11 +15,31 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+_SHOWN = 8  # items of a tuple in a repr
+
+
+def brief_repr(record: Any) -> str:
+    """Return a dataclass's repr, but with only the start of a long tuple, so that it fits a notebook."""
+
+    def shown(value: Any) -> str:
+        if isinstance(value, tuple) and len(value) > _SHOWN:
+            return f"({', '.join(map(repr, value[:_SHOWN]))}, ... {len(value) - _SHOWN:,} more)"
+        return repr(value)
+
+    fields = (f"{f.name}={shown(getattr(record, f.name))}" for f in dataclasses.fields(record) if f.repr)
+    return f"{type(record).__qualname__}({', '.join(fields)})"
+
+
 class Result:
     """Base of the frozen dataclasses that the library returns."""
 
     #: The module of `presentation.plots` that draws this kind of result.
     plot_module: ClassVar[str | None] = None
+
+    def __init_subclass__(cls) -> None:
+        # `dataclass` would replace an inherited repr, and keeps one that the class has itself.
+        if "__repr__" not in vars(cls):
+            cls.__repr__ = brief_repr  # type: ignore[method-assign]
 
     def summary(self) -> str:
         """Say in a sentence or two what was found."""

@@ -17,6 +17,7 @@ from thresholds.answers.data.columns import assign, role_of
 from thresholds.answers.data.delimited import read_sheet
 from thresholds.answers.data.sheet import Sheet
 from thresholds.basics.errors import InputError, quoted
+from thresholds.basics.results import brief_repr
 
 Column = str | ArrayLike | None
 
@@ -67,6 +68,8 @@ class ArmData:
     highest: Extreme
     reading: str
     columns: Mapping[str, str]
+
+    __repr__ = brief_repr
 
 
 def read_arms(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from thresholds.answers.plan.elimination import EliminationBound
 from thresholds.basics.numbers import written
-from thresholds.basics.results import Result
+from thresholds.basics.results import Result, brief_repr
 from thresholds.basics.wording import counted
 
 
@@ -62,6 +62,8 @@ class Sequential:
     growth: float
     first_look: int
     samples: NDArray[np.int64] = field(repr=False)
+
+    __repr__ = brief_repr
 
 
 @dataclass(frozen=True)

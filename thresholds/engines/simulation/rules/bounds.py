@@ -13,8 +13,7 @@ from thresholds.families.family import Family
 from thresholds.families.laws import HIGH, LOW, NORMAL
 from thresholds.families.statistics import divergence, upper_bound
 from thresholds.formulas.catalogue import radii
-from thresholds.formulas.catalogue.unknown_variance import STUDENTIZED
-from thresholds.formulas.threshold import GLR, QUADRATIC, Threshold
+from thresholds.formulas.threshold import GLR, QUADRATIC, STUDENTIZED, Threshold
 
 
 @kernel

@@ -1,0 +1,32 @@
+"""What every result can do, whatever its size."""
+
+import pickle
+
+import pytest
+
+import thresholds as th
+
+ARMS = 300
+COUNTS = {"successes": list(range(ARMS)), "trials": [1000] * ARMS}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: th.decide(**COUNTS),
+        lambda: th.read_arms(**COUNTS),
+        lambda: th.compare(**COUNTS, method="holm", control="1"),
+        lambda: th.holm([0.5] * ARMS),
+    ],
+)
+def test_a_large_result_has_a_short_repr_and_pickles(make):
+    result = make()
+    assert " more)" in repr(result)
+    assert len(repr(result)) < 3000
+    assert pickle.loads(pickle.dumps(result)) == result
+
+
+def test_a_short_repr_leaves_the_fields_whole():
+    result = th.holm([0.5] * ARMS)
+    assert "p_values=(0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, ... 292 more)" in repr(result)
+    assert len(result.to_dict()["p_values"]) == ARMS
