@@ -133,8 +133,6 @@ class Rule:
     """A sampling rule. Subclass it, give it a kernel, and list it in `rules.RULES`."""
 
     name: ClassVar[str]
-    #: One line for the help.
-    description: ClassVar[str]
     #: The compiled loop over runs; see `state`.
     kernel: ClassVar[Any]
     #: The names of the options of `simulate` that only some rules take.

@@ -4,7 +4,7 @@ import re
 
 from thresholds.formulas.parser import spellings as sp
 from thresholds.formulas.parser.normalise import BRACED, SCRIPT
-from thresholds.formulas.parser.source import BLANK, END, JOINT, MARKED, START, WIDE, Source
+from thresholds.formulas.parser.source import BLANK, END, JOINT, MARKED, START, WIDE, Source, word
 
 _ROUND = r"\((?:[^()]|\([^()]*\))*\)"
 _SQUARE = r"\[(?:[^][]|\[[^][]*\])*\]"
@@ -55,9 +55,6 @@ def _unwrapped(source: Source) -> Source:
 
 def _without_header(source: Source) -> Source:
     """Remove what makes a formula a function or a statement of a program."""
-
-    def word(names: str) -> str:
-        return f"{START}(?:{names}){END}{BLANK}*+"
 
     arrow = rf"(?:->|\\mapsto{JOINT}?)"
     header = (

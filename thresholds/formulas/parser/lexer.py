@@ -18,6 +18,7 @@ from thresholds.formulas.parser.source import (
     WIDE,
     Source,
     Unreadable,
+    word,
 )
 
 TOUCHING, SPACED, APART = range(3)
@@ -338,9 +339,6 @@ class Lexer:
 
     def _domain_words(self) -> bool:
         """Scan ``and``, ``in``, ``integer`` and sets of numbers, if they come next."""
-
-        def word(names: str) -> str:
-            return f"{START}(?:{names}){END}{BLANK}*+"
 
         if self._take(rf"\\forall|{word('for')}(?:{word('all|any|every')})?|{word('with|where')}"):
             if self._after_operand():

@@ -31,6 +31,11 @@ def marked(name: str, variant: str = "") -> str:
     return f"{START}{name}|{variant}{END}" if variant else f"{START}{name}{END}"
 
 
+def word(names: str) -> str:
+    """Return a pattern for any of `names`, written ``a|b``, as a marked name with the blanks after it."""
+    return f"{START}(?:{names}){END}{BLANK}*+"
+
+
 @dataclass(frozen=True)
 class Source:
     """A rewritten text, with the dialect that it was typed in.

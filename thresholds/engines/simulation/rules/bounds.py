@@ -54,8 +54,9 @@ def _ucb(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class UCB(Rule):
+    """The highest upper bound (UCB1): little regret, but slow to stop."""
+
     name = "ucb"
-    description = "the highest upper bound (UCB1): little regret, but slow to stop"
     kernel = _ucb
     work_per_arm = 1
     slowness = 30
@@ -117,8 +118,9 @@ def _lucb(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class LUCB(Rule):
+    """The leader and the highest other upper bound, until their Hoeffding intervals part."""
+
     name = "lucb"
-    description = "the leader and the highest other upper bound, until their Hoeffding intervals part"
     kernel = _lucb
     work_per_arm = 1
     statistic = QUADRATIC
@@ -133,8 +135,9 @@ class LUCB(Rule):
 
 
 class KLLUCB(LUCB):
+    """The same, with the family's own KL intervals."""
+
     name = "kl-lucb"
-    description = "the same, with the family's own KL intervals"
     statistic = GLR
     rates = (radii.KL_LUCB, radii.KL_LUCB_GENERAL)
 

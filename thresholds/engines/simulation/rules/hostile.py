@@ -49,8 +49,9 @@ def _hostile(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class Hostile(Planned):
+    """Knows the true means, and gives each rival a chance to win by luck."""
+
     name = "hostile"
-    description = "knows the true means, and gives each rival a chance to win by luck"
     kernel = _hostile
     options = ("patience",)
     shuffled = False

@@ -60,8 +60,9 @@ def _phases(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class ActionElimination(Planned):
+    """Phases of fresh samples, each with half the last one's margin."""
+
     name = "action-elimination"
-    description = "phases of fresh samples, each with half the last one's margin"
     kernel = _phases
     statistic = QUADRATIC
     rates = (radii.ACTION_ELIMINATION,)
@@ -91,8 +92,9 @@ def _commit(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class ExploreThenCommit(Planned):
+    """Every arm equally for a fixed time, then the leader whatever its lead."""
+
     name = "explore-then-commit"
-    description = "every arm equally for a fixed time, then the leader whatever its lead"
     kernel = _commit
     options = ("explore", "zone")
 

@@ -97,8 +97,9 @@ def _race(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class Elimination(Rule):
+    """The survivors in turn; an arm is dropped once the leader beats it (Chernoff racing)."""
+
     name = "elimination"
-    description = "the survivors in turn; an arm is dropped once the leader beats it (Chernoff racing)"
     kernel = _race
 
     def opening(self, experiment: Experiment) -> int:
@@ -110,8 +111,9 @@ class Elimination(Rule):
 
 
 class DirectElimination(Elimination):
+    """The same, but all the survivors' evidence against an arm is pooled."""
+
     name = "direct-elimination"
-    description = "the same, but all the survivors' evidence against an arm is pooled"
 
     def default_threshold(self, family: Family) -> str:
         return MIXTURE_GAUSSIAN.id
@@ -134,8 +136,9 @@ class DirectElimination(Elimination):
 
 
 class SuccessiveElimination(Elimination):
+    """The survivors in turn, with the radius of Even-Dar, Mannor and Mansour."""
+
     name = "successive-elimination"
-    description = "the survivors in turn, with the radius of Even-Dar, Mannor and Mansour"
     statistic = QUADRATIC
     rates = (radii.SUCCESSIVE_ELIMINATION,)
     # A gap above 4σ sqrt(β/t) is a quadratic statistic above 4β.
@@ -159,8 +162,9 @@ def indifference_zone(experiment: Experiment) -> float:
 
 
 class Paulson(SuccessiveElimination):
+    """The survivors in turn, within a triangle that closes; needs an indifference zone."""
+
     name = "paulson"
-    description = "the survivors in turn, within a triangle that closes; needs an indifference zone"
     options = ("zone",)
     rates = (radii.PAULSON,)
     precision = 1

@@ -89,7 +89,8 @@ def _top_two(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class TopTwo(Rule):
+    """The leader or its closest challenger, by a fair coin (EB-TCI)."""
+
     name = "top-two"
-    description = "the leader or its closest challenger, by a fair coin (EB-TCI)"
     kernel = _top_two
     work_per_arm = 1

@@ -70,8 +70,9 @@ def _track(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class DTracking(Rule):
+    """The arm furthest behind its optimal share (D-tracking)."""
+
     name = "track-and-stop"
-    description = "the arm furthest behind its optimal share (D-tracking)"
     kernel = _track
     work_per_arm = 6
 
@@ -80,8 +81,9 @@ class DTracking(Rule):
 
 
 class CTracking(Rule):
+    """The arm furthest behind the sum of its optimal shares so far."""
+
     name = "c-tracking"
-    description = "the arm furthest behind the sum of its optimal shares so far"
     kernel = _track
     work_per_arm = 6
 

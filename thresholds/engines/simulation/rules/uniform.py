@@ -26,8 +26,9 @@ def _uniform(run: Any, arms: Any, table: Table, books: Books) -> None:
 
 
 class Uniform(Rule):
+    """Every arm in turn."""
+
     name = "uniform"
-    description = "every arm in turn"
     kernel = _uniform
     shuffled = False
     adaptive = False
