@@ -33,7 +33,7 @@ def figure():
     picture = Figure(figsize=(10, 4.2), layout="constrained")
     axes = picture.subplots(1, len(PANELS), sharey=True)
     for ax, (title, (published, ours)) in zip(axes, PANELS.items(), strict=True):
-        ax.semilogx(count, th.get(published)(**at), color="tab:orange", label=f"{published} (published)")
+        ax.semilogx(count, th.get(published)(**at), color="tab:orange", label=f"{published}")
         ax.semilogx(count, th.get(ours)(**at), color="tab:blue", linewidth=2.5, label=ours)
         ax.semilogx(count, th.get("heuristic")(**at), "--", color="grey", label="heuristic (no guarantee)")
         ax.set(title=title, xlabel="samples an arm", xlim=count[[0, -1]], ylim=(0, 55))

@@ -1,7 +1,5 @@
 """Print the measured tables of docs/simulation.md. It takes about a minute."""
 
-import numpy as np
-
 import thresholds as th
 
 FIRST, SECOND = [0.5, 0.45, 0.43, 0.4], [0.3, 0.21, 0.2, 0.19, 0.18]
@@ -17,9 +15,3 @@ for means in (FIRST, SECOND):
         print(means, rule, mean(means, rule=rule, threshold="heuristic", delta=0.1))
 in_rounds = {"threshold": "log((1+log(N_a))/delta)", "first_look": 10}
 print(SECOND, "elimination, in rounds", mean(SECOND, rule="elimination", delta=0.1, **in_rounds))
-
-for means in (FIRST, [0.5] + [0.4] * 9, np.linspace(0.5, 0.05, 10), [0.5] + [0.4] * 49):
-    both = [
-        mean(means, family="gaussian", sigma=0.5, rule=rule) for rule in ("elimination", "direct-elimination")
-    ]
-    print(f"{len(means)} arms", *both, sep=" | ")

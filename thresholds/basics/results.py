@@ -31,7 +31,10 @@ def brief_repr(record: Any) -> str:
 
 
 class Result:
-    """Base of the frozen dataclasses that the library returns."""
+    """Base of the frozen dataclasses that the library returns.
+
+    `report` and `plot` are the only calls that go up the layers. They load their modules by name.
+    """
 
     #: The module of `presentation.plots` that draws this kind of result.
     plot_module: ClassVar[str | None] = None
@@ -48,6 +51,13 @@ class Result:
     def __str__(self) -> str:
         return self.summary()
 
+    def report(self) -> str:
+        """Return all that the command prints: the summary, with its tables and advice."""
+        return import_module("thresholds.presentation.reports").report(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.report())
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints: the fields, less those declared with `repr=False`."""
         return _fields(self)
@@ -56,7 +66,6 @@ class Result:
         """Draw the result on `ax`, or on a new figure, and return the Axes. Needs the `plot` extra."""
         if self.plot_module is None:
             raise InputError(f"A {type(self).__name__} has no plot. Use to_dict() for its numbers.")
-        # The one call that goes up the layers; by name, so that matplotlib loads only for a plot.
         return import_module("thresholds.presentation.plots.canvas").plot(self, ax, **options)
 
 

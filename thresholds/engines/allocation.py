@@ -20,7 +20,7 @@ from thresholds.basics.errors import DomainError
 from thresholds.basics.numbers import Number
 from thresholds.basics.results import Result
 from thresholds.families.compiled import inline, kernel
-from thresholds.families.family import Family, Numbers, get_family
+from thresholds.families.family import Family, Numbers, usual_family
 from thresholds.families.laws import NORMAL
 from thresholds.families.statistics import costs
 
@@ -147,7 +147,7 @@ class Allocation(Result):
 
 
 def optimal_allocation(
-    means: Numbers, family: str | Family = "bernoulli", sigma: Numbers | None = None, epsilon: Number = 0
+    means: Numbers, family: str | Family | None = None, sigma: Numbers | None = None, epsilon: Number = 0
 ) -> Allocation:
     """Return the shares of samples w* that identify the best arm soonest, and the characteristic time T*.
 
@@ -156,7 +156,7 @@ def optimal_allocation(
     means : sequence or str
         The arms' true means.
     family : str
-        "bernoulli", "gaussian", "poisson" or "exponential".
+        "bernoulli", "gaussian", "poisson" or "exponential". By default Bernoulli, or Gaussian given `sigma`.
     sigma : number or sequence, optional
         The standard deviation of Gaussian arms: one for all (by default 1), or one each.
     epsilon : number
@@ -173,7 +173,7 @@ def optimal_allocation(
     >>> round(best.characteristic_time, 6), [round(w, 4) for w in best.weights]
     (989.79214, [0.4165, 0.3903, 0.1362, 0.057])
     """
-    family = get_family(family, sigma)
+    family = usual_family(family, sigma)
     values, gaps = family.means_and_gaps(means)
     tolerance, sigmas = family.check_epsilon(epsilon), family.sigmas(values.size)
     candidates = [int(gaps.argmin())]

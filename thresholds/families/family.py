@@ -202,6 +202,11 @@ def _check_size(value: float, name: str) -> float:
     return value
 
 
+def usual_family(name: "str | Family | None", sigma: Numbers | None) -> Family:
+    """Return the family called `name`; with no name, Gaussian if `sigma` is given and otherwise Bernoulli."""
+    return get_family(("bernoulli" if sigma is None else "gaussian") if name is None else name, sigma)
+
+
 def get_family(name: "str | Family", sigma: Numbers | None = None) -> Family:
     """Return the family called `name`. Gaussian arms take `sigma`: one for all (by default 1), or one each.
 

@@ -51,8 +51,9 @@ class Statistic:
 
 GLR = Statistic(
     "glr",
-    "Z = N_a d(m_a, m) + N_b d(m_b, m) for the leader a and a rival b, with m their pooled mean "
-    "and d the family's divergence",
+    "Z = N_a d(m_a, m) + N_b d(m_b, m) for the leader a and a rival b, with m = (N_a m_a + N_b m_b)/"
+    "(N_a + N_b) and d the family's divergence; for Bernoulli rewards, or bounded ones rescaled to [0, 1], "
+    "d(x, y) = x ln(x/y) + (1 - x) ln((1 - x)/(1 - y))",
 )
 QUADRATIC = Statistic(
     "quadratic",

@@ -15,7 +15,7 @@ from thresholds.engines.simulation import runner
 from thresholds.engines.simulation.experiment import MAX_HORIZON, Experiment, Rule
 from thresholds.engines.simulation.results import Comparison, Simulation
 from thresholds.engines.simulation.rules import RULES, get_rule
-from thresholds.families.family import Family, Numbers, get_family
+from thresholds.families.family import Family, Numbers, usual_family
 from thresholds.formulas.resolve import resolve
 from thresholds.formulas.symbols import CLOCKS
 from thresholds.formulas.threshold import Threshold
@@ -32,7 +32,7 @@ Seed = Number | np.random.Generator | np.random.SeedSequence | np.random.BitGene
 def simulate(
     means: Numbers,
     *,
-    family: str | Family = "bernoulli",
+    family: str | Family | None = None,
     threshold: str | Threshold | None = None,
     rule: str = "uniform",
     delta: Number = 0.05,
@@ -59,7 +59,7 @@ def simulate(
     means : sequence or str
         The arms' true means. If several are best, any of them is a right answer.
     family : str
-        "bernoulli", "gaussian", "poisson" or "exponential".
+        "bernoulli", "gaussian", "poisson" or "exponential". By default Bernoulli, or Gaussian given `sigma`.
     threshold : str or Threshold, optional
         An id or a formula. By default the family's mixture threshold, or the rule's own rate if it has one.
     rule : str
@@ -110,7 +110,7 @@ def simulate(
     >>> 400 < result.mean_samples < 460
     True
     """
-    arms, method = get_family(family, sigma), get_rule(rule)
+    arms, method = usual_family(family, sigma), get_rule(rule)
     numbers = exact_list(means, "means")
     if len(numbers) > MAX_ARMS:
         raise DomainError(
@@ -176,7 +176,8 @@ def compare_thresholds(
         raise InputError(f"thresholds must list from 1 to {MAX_THRESHOLDS}. Write them like ['gk', 'kk'].")
     settings, records = dict(options.pop("settings", None) or {}), [resolve(each) for each in thresholds]
     unknown = {name for name in settings if not any(record.takes(name) for record in records)}
-    family, rule = get_family(options.get("family", "bernoulli")), get_rule(options.get("rule", "uniform"))
+    family = usual_family(options.get("family"), options.get("sigma"))
+    rule = get_rule(options.get("rule", "uniform"))
     for record in records:
         rule.check(family, record)
         record.require(family.satisfies, family.name)

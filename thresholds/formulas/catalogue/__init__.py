@@ -46,7 +46,9 @@ def get(id: str) -> Threshold:
     record = find(id) if isinstance(id, str) else None
     if record is None:
         names = [name for record in catalogue() for name in (record.id, *record.aliases)]
-        close = get_close_matches(str(id)[:100].lower(), names, n=1, cutoff=0.5)
-        hint = f"Did you mean {close[0]}? " if close else ""
+        typed = str(id)[:100].lower()
+        close = [name for name in names if name.startswith(f"{typed}-")][:4]
+        close = close or get_close_matches(typed, names, n=1, cutoff=0.5)
+        hint = f"Did you mean {' or '.join(close)}? " if close else ""
         raise InputError(f"No threshold has the id {quoted(id)}. {hint}`thresholds list` shows them all.")
     return record

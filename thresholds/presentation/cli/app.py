@@ -5,9 +5,12 @@ import io
 import os
 import pkgutil
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Annotated
 
 import typer
@@ -43,6 +46,11 @@ def _root(
     """
 
 
+def command_modules() -> list[ModuleType]:
+    """Return every module in the folder of commands."""
+    return [import_module(f"{commands.__name__}.{m.name}") for m in pkgutil.iter_modules(commands.__path__)]
+
+
 def build(only: str | None = None) -> typer.Typer:
     """Return the application, with just the command `only` if there is one of that name."""
     app = typer.Typer(
@@ -53,10 +61,11 @@ def build(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     found = {}
-    for module in pkgutil.iter_modules(commands.__path__):
-        found.update(import_module(f"{commands.__name__}.{module.name}").COMMANDS)
+    for module in command_modules():
+        found.update(module.COMMANDS)
     for name in [only] if only in found else sorted(found):
-        app.command(name)(found[name])
+        # Left to itself, the list of commands would cut each summary short.
+        app.command(name, short_help=(found[name].__doc__ or "").partition("\n")[0])(found[name])
     return app
 
 
@@ -83,7 +92,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _refuse(message: str) -> int:
-    print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
+    line = f"error: {' '.join(message.splitlines())}"
+    # A terminal would break the line inside a word.
+    width = shutil.get_terminal_size().columns if sys.stderr.isatty() else len(line)
+    print(textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False), file=sys.stderr)
     return BAD_INPUT
 
 

@@ -127,3 +127,4 @@ def _prices(result: "Audit") -> None:
 
 
 COMMANDS = {"audit": audit}
+REPORTS = {"answers.Audit": _render}

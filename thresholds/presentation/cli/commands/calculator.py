@@ -21,7 +21,7 @@ from thresholds.presentation.cli.options import (
 from thresholds.presentation.cli.output import emit, save_plot, say, table
 
 if TYPE_CHECKING:
-    from thresholds.formulas.split import Splits
+    from thresholds.formulas.split import Split, Splits
 
 
 def evaluate(
@@ -92,7 +92,20 @@ def split(
     point = {name: others.pop(name) for name in VARIED if name in others}
     result = split(thresholds, digits=digits, settings=others, **point)
     save_plot(result, plot, against=against)
-    emit(result, as_json, _render_digits if digits else _render_split)
+    emit(result, as_json, _render_splits)
+
+
+def _render_splits(splits: "Splits") -> None:
+    (_render_digits if hasattr(splits.results[0].value, "digits") else _render_split)(splits)
+
+
+def _render_one(split: "Split") -> None:
+    from thresholds.formulas.split import Splits
+
+    if split.at:
+        _render_splits(Splits((split,)))
+    else:
+        say(split.summary())
 
 
 def _render_split(splits: "Splits") -> None:
@@ -171,3 +184,4 @@ def crossover(
 
 
 COMMANDS = {"eval": evaluate, "split": split, "crossover": crossover}
+REPORTS = {"formulas.Splits": _render_splits, "formulas.Split": _render_one}

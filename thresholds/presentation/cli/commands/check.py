@@ -92,3 +92,4 @@ def _show_file(report: "FileCheck") -> None:
 
 
 COMMANDS = {"check": check, "best-constant": best_constant}
+REPORTS = {"answers.Check": _show, "answers.FileCheck": _show_file}

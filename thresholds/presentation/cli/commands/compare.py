@@ -114,3 +114,4 @@ def _show(result: "Comparison") -> None:
 
 
 COMMANDS = {"compare": compare}
+REPORTS = {"answers.Comparison": _show}

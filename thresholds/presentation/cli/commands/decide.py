@@ -110,3 +110,4 @@ def _render(decision: "Decision") -> None:
 
 
 COMMANDS = {"decide": decide}
+REPORTS = {"answers.Decision": _render}

@@ -127,3 +127,4 @@ def _show_crossing(result: "Crossing") -> None:
 
 
 COMMANDS = {"worst-case": worst_case, "crossing": crossing}
+REPORTS = {"engines.WorstCase": _show_worst_case, "engines.Crossing": _show_crossing}

@@ -145,3 +145,4 @@ def _show(result: "Multiplicity") -> None:
 
 
 COMMANDS = {"multiplicity": multiplicity}
+REPORTS = {"answers.Multiplicity": _show, "answers.Orientations": _show_orientations}

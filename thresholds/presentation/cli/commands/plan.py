@@ -271,3 +271,4 @@ def _notes(plan: "Plan") -> list[str]:
 
 
 COMMANDS = {"plan": plan}
+REPORTS = {"answers.Plan": _render}

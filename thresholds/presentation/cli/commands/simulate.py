@@ -53,7 +53,7 @@ Scheduler = Annotated[
 
 def simulate(
     means: flags.Means,
-    family: flags.Family = "bernoulli",
+    family: flags.OptionalFamily = None,
     threshold: Thresholds = None,
     rule: Rule = "uniform",
     delta: flags.Delta = "0.05",
@@ -209,7 +209,7 @@ def _show_comparison(comparison: "Comparison") -> None:
 
 def allocation(
     means: flags.Means,
-    family: flags.Family = "bernoulli",
+    family: flags.OptionalFamily = None,
     sigma: Sigmas = None,
     epsilon: flags.Epsilon = "0",
     as_json: flags.Json = False,
@@ -232,3 +232,8 @@ def _show_allocation(result: "Allocation") -> None:
 
 
 COMMANDS = {"simulate": simulate, "allocation": allocation}
+REPORTS = {
+    "engines.Simulation": _show_simulation,
+    "engines.Comparison": _show_comparison,
+    "engines.Allocation": _show_allocation,
+}

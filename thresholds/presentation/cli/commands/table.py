@@ -184,3 +184,4 @@ def _report(found: "Verification") -> None:
 
 
 COMMANDS = {"table": table}
+REPORTS = {"answers.Verification": _report}

@@ -1,0 +1,18 @@
+"""A result as its command prints it, for a notebook to show."""
+
+import io
+from contextlib import redirect_stdout
+
+from thresholds.basics.results import Result
+from thresholds.presentation.cli.app import command_modules
+from thresholds.presentation.cli.output import emit
+
+
+def report(result: Result) -> str:
+    """Return the full report, if a command module lists one in its `REPORTS`, and otherwise the summary."""
+    kind = type(result)
+    name = f"{kind.__module__.split('.')[1]}.{kind.__name__}"
+    renderers = (getattr(module, "REPORTS", {}).get(name) for module in command_modules())
+    with redirect_stdout(io.StringIO()) as text:
+        emit(result, False, next(filter(None, renderers), None))
+    return text.getvalue().rstrip()
