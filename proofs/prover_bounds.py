@@ -26,8 +26,13 @@ So C_exp' = m u/(u − 1) for x > 0. Both factors fall as x grows, the second st
 
 The last three terms are negative and 2λ > 1, so wλ/(1 − λ) ≥ x + 1, that is λ ≥ (x + 1)/(x + 1 + w).
 
+**ζ.** For s > 1 the sum of n^(−s) exceeds the integral from 1, which is 1/(s − 1), and exceeds it by less
+than its first term, 1.
+
 **ln Γ and ψ.** For x > 0 their asymptotic series envelop them: the remainder has the sign of the first term
 left out. This is classical, and is cited, not derived.
+
+Every bound is strict: each chain above has a strict step.
 
 The elementary steps are checked by the prover with `cite` switched off, and each bound is compared with
 Arb's values over many scales.
@@ -53,7 +58,14 @@ STEPS = [
     "(X + log(X) + 1/2 + log(pi^2/3))/2 + 2 <= 3.35*X for X >= 1",
     "3 + log(pi^2/3) - 2*log(2) > 2.8, 1.5 + log(pi^2/3) + 2*log(3.35) + 2.4 < 8, 1 < log(pi^2/3)",
 ]
-CITED = [kernels.C_EXP, kernels.C_EXP_SLOPE, *kernels.MINIMISERS.values(), kernels.LOG_GAMMA, kernels.DIGAMMA]
+CITED = [
+    kernels.C_EXP,
+    kernels.C_EXP_SLOPE,
+    *kernels.MINIMISERS.values(),
+    kernels.LOG_GAMMA,
+    kernels.DIGAMMA,
+    kernels.ZETA,
+]
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -75,7 +87,7 @@ def check_bounds_against_arb(kernel):
     low, high = estimates.known_bounds(atom, Region({"x": Span(fmpq(0), low_open=True)}))
     with precision(400):
         for n in range(-20, 41):
-            at = Balls({"x": arb(2) ** n})
+            at = Balls({"x": kernel.edge + arb(2) ** n})
             assert at.of(low) < at.of(atom.term) < at.of(high)
 
 

@@ -11,7 +11,7 @@ from thresholds.engines.prover.terms import ONE, Atom, Term, variable
 
 
 def known_bounds(atom: Atom, region: Region) -> tuple[Term, Term]:
-    """Return a lower and an upper bound on a special function. proofs/prover_bounds.py shows them."""
+    """Return strict lower and upper bounds on a special function. See proofs/prover_bounds.py."""
     (g,) = atom.args
     if atom.kernel is k.LOG_GAMMA:
         main = (g - fmpq(1, 2)) * algebra.log(g, region) - g + algebra.log(2 * algebra.PI, region) / 2
@@ -19,6 +19,8 @@ def known_bounds(atom: Atom, region: Region) -> tuple[Term, Term]:
     if atom.kernel is k.DIGAMMA:
         low = algebra.log(g, region) - 1 / (2 * g) - 1 / (12 * g**2)
         return low, low + 1 / (120 * g**4)
+    if atom.kernel is k.ZETA:
+        return 1 / (g - 1), g / (g - 1)
     if atom.kernel is k.C_EXP:
         main = g + 3 * algebra.log(1 + g, region)
         return main + fmpq(14, 5), main + 8

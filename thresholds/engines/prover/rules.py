@@ -277,7 +277,7 @@ def cite(goal: Goal, atom: Atom) -> Step:
         raise Stuck("the term does not hold this atom")
     new, (low, high) = _fresh(goal), known_bounds(atom, region)
     u = variable(new)
-    wider = assume(enclosing(region, new, atom.term, region), Fact(u - low), Fact(high - u))
+    wider = assume(enclosing(region, new, atom.term, region), Fact(u - low, True), Fact(high - u, True))
     premise = Premise(Goal(substitute(f, {atom: u}, wider), wider, strict))
     return Step(
         (f"write {new} = ", atom.term, ", which is known to lie between ", low, " and ", high), [premise]

@@ -30,7 +30,7 @@ Tries = Iterator[Callable[[], Step | None]]
 #: Functions that stay in a derivative unless their coefficient is constant.
 _STUBBORN = {k.LOG, k.ERFC, k.ATAN, k.LOG_GAMMA, k.C_EXP, *k.MINIMISERS}
 _SPECIAL = {k.H_INVERSE, k.LAMBERT, k.C_EXP, *k.MINIMISERS}
-_CITED = {k.LOG_GAMMA, k.DIGAMMA, k.C_EXP_SLOPE, *k.MINIMISERS.values()}
+_CITED = {k.LOG_GAMMA, k.DIGAMMA, k.ZETA, k.C_EXP_SLOPE, *k.MINIMISERS.values()}
 
 
 def _hidden(goal: Goal) -> int:
