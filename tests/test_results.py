@@ -30,3 +30,8 @@ def test_a_short_repr_leaves_the_fields_whole():
     result = th.holm([0.5] * ARMS)
     assert "p_values=(0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, ... 292 more)" in repr(result)
     assert len(result.to_dict()["p_values"]) == ARMS
+
+
+def test_ipython_meets_the_report_no_later_than_the_repr():
+    classes = type(th.holm([0.5])).__mro__
+    assert "_repr_pretty_" in next(vars(cls) for cls in classes if "__repr__" in vars(cls))

@@ -43,6 +43,8 @@ class Result:
         # `dataclass` would replace an inherited repr, and keeps one that the class has itself.
         if "__repr__" not in vars(cls):
             cls.__repr__ = brief_repr  # type: ignore[method-assign]
+            # IPython would take that repr over an inherited `_repr_pretty_`.
+            cls._repr_pretty_ = cls._repr_pretty_  # type: ignore[method-assign]
 
     def summary(self) -> str:
         """Say in a sentence or two what was found."""
