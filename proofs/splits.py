@@ -43,7 +43,7 @@ def check_any_function():
 def check_catalogue(record):
     split = record.split()
     assert sympy.expand_mul(sum(split.parts.values()) - split.value) == 0
-    assert split.value == expand_logs(record.bind(**record.defaults).expr)
+    assert split.value == expand_logs(record.expr)
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ LINES = {
     ),
     "show": ({"": "kk", "--expand": True}, {"": FORMULA, "--set": SET}),
     "simulate": (
-        {"--means": "0.8,0.4", "--runs": "3", "--seed": "1", "--horizon": "300"},
+        {"--family": "bernoulli", "--means": "0.8,0.4", "--runs": "3", "--seed": "1", "--horizon": "300"},
         {
             **_ARMS,
             "--rule": RULE,

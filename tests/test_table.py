@@ -37,7 +37,7 @@ def test_each_entry_is_the_true_value_rounded_up(record):
     others = {
         name: 3 if record.range_of(name).holds(3) else "0.3"
         for name in record.variables
-        if name not in ("t", "N_a", "N_b", "delta", "K", *record.defaults)
+        if name not in ("t", "N_a", "N_b", "delta", "K")
     }
     for row in rows(th.table(record, **grid, delta="0.05,1e-400", K="10", decimals=6, settings=others)):
         entry = row.pop("value")

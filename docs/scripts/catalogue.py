@@ -18,7 +18,6 @@ def section(record):
         "guarantee": facts["guarantee"],
         "arms": facts["arms"] if facts["proven"] else "",
         "units": facts["clock"],
-        "defaults": ", ".join(f"{name} = {value}" for name, value in facts["settings"].items()),
         "source": facts["source"],
         "note": facts["note"],
     }

@@ -221,7 +221,7 @@ def _expand(threshold: Threshold, variable: str) -> tuple[_Series, list[sympy.Ex
     if str(variable) not in limits:
         raise InputError(f"variable must be delta, t or K; got {quoted(variable)}. Pass one of those names.")
     symbol, exponent = limits[str(variable)]
-    expr = threshold.bind(**threshold.defaults).expr
+    expr = threshold.expr
     if symbol is t:
         expr = substitute(expr, {"N_a": t / K, "N_b": t / K})
     try:

@@ -80,7 +80,6 @@ def crossover(
         points = [threshold.complete(at(Fraction(t), arms)) for threshold in pair]
         return all(is_finite(threshold, point) for threshold, point in zip(pair, points, strict=True))
 
-    pair = [threshold.bind(**threshold.defaults) for threshold in pair]
     start = math.nextafter(first_finite(named[0], defined), math.inf)
     # Even steps in ln ln t: fine where thresholds bend, and still within 40% in t at the far end.
     grid = np.exp(np.geomspace(math.log(start), math.log(LAST_T), SCANNED_POINTS)).clip(start, LAST_T)

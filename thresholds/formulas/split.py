@@ -231,7 +231,7 @@ def part_expressions(expr: sympy.Expr, start: Mapping[str, Fraction]) -> dict[st
 
 def _symbolic(threshold: Threshold) -> Split:
     _require_unbound(threshold)
-    expr = threshold.bind(**threshold.defaults).expr
+    expr = threshold.expr
     if expr.has(sympy.oo):
         raise DomainError(
             f"{quoted(threshold.id)} is infinite until a time that depends on delta, so its split needs "

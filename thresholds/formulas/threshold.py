@@ -109,8 +109,6 @@ class Threshold:
     aliases: tuple[str, ...] = ()
     #: The ranges of variables, where they are not the usual ones.
     domain: Mapping[str, Range] = field(default_factory=dict, hash=False)
-    #: The values of parameters that the user need not give.
-    defaults: Mapping[str, Number] = field(default_factory=dict, hash=False)
     #: Further conditions that the variables must meet.
     conditions: tuple[sympy.Basic, ...] = ()
     #: The expression that takes over when a planned size `n0` is given.
@@ -275,7 +273,6 @@ class Threshold:
             planned_expr=None
             if threshold.planned_expr is None
             else substitute(separate_delta(threshold.planned_expr), new),
-            defaults={name: value for name, value in threshold.defaults.items() if name not in new},
             clock="" if threshold.guarantee is Guarantee.NONE else threshold.clock,
             reading=threshold.text,
             settings={
@@ -322,17 +319,16 @@ class Threshold:
         return threshold, given
 
     def complete(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return `given` with the defaults added, refusing it if a variable still has no value."""
-        values = {**self.defaults, **given}
+        """Return the values `given`, refusing them if a variable has none."""
         for name in self.variables:
-            if name not in values:
+            if name not in given:
                 if name in ("N_a", "N_b"):
                     need, how = "the two arms' counts", "--counts 1000,1000 (in Python, counts=(1000, 1000))"
                 else:
                     flag = {"t": "--t ", "delta": "--delta ", "K": "-K "}.get(name, f"--set {name}=")
                     need, how = f"a value for {name}", f"{flag}VALUE (in Python, {name}=VALUE)"
                 raise InputError(f"{quoted(self.id)} needs {need}. Pass {how}.")
-        return values
+        return dict(given)
 
     def at(self, values: Mapping[str, Any]) -> tuple["Threshold", dict[str, Fraction]]:
         """Return the form that `values` call for, and the exact point, which must be in the domain."""
@@ -364,10 +360,7 @@ class Threshold:
             "formula": self.text,
             "latex": self.latex,
             "variables": list(self.variables),
-            "settings": {
-                **{k: written(Range().read(v, k)) for k, v in self.defaults.items()},
-                **self.settings,
-            },
+            "settings": dict(self.settings),
             "proven": self.guarantee is not Guarantee.NONE,
             "guarantee": self.guarantee.value,
             "arms": self.arms.value,

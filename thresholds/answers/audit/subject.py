@@ -160,7 +160,6 @@ def read_subject(
         record = parse(f"({record.id})")
     record.require(arms.satisfies, arms.name)
     given = dict(record.settings)
-    record = record.bind(**record.defaults)
     for name in record.variables:
         if name not in VARIED:
             raise InputError(

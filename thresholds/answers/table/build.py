@@ -134,7 +134,7 @@ def _read_axes(threshold: Threshold, t: Any, counts: Any, delta: Any, K: Any, mo
     leader, rival = counts if isinstance(counts, tuple) and len(counts) == 2 else (counts, counts)
     given = {"t": t, "N_a": leader, "N_b": rival, "delta": delta, "K": K}
     given = threshold.arguments(given)[1]
-    if unset := sorted(set(threshold.variables) - {*CLOCKS, "delta", "K", *threshold.defaults}):
+    if unset := sorted(set(threshold.variables) - {*CLOCKS, "delta", "K"}):
         name = unset[0]
         raise InputError(
             f"{quoted(threshold.id)} needs {name}. Pass --set {name}=VALUE, or --set {name}=t to tabulate "

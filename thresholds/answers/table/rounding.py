@@ -54,17 +54,12 @@ class Certifier:
     @cached_property
     def enclosure(self) -> Enclosure:
         """The bounds over arrays."""
-        return Enclosure([*map(self.with_defaults, self.threshold.conditions)], self.short)
+        return Enclosure(list(self.threshold.conditions), self.short)
 
-    @cached_property
+    @property
     def expr(self) -> sympy.Expr:
         """The threshold itself."""
-        return self.with_defaults(self.threshold.expr)
-
-    def with_defaults(self, expr: sympy.Basic) -> sympy.Basic:
-        """Put in the parameters that the user need not give."""
-        defaults = self.threshold.defaults.items()
-        return at_point(expr, {k: self.threshold.range_of(k).read(v, k) for k, v in defaults})
+        return self.threshold.expr
 
     def needs_arb(self, names: Collection[str]) -> bool:
         """Say whether each new point in these variables costs a call to Arb."""

@@ -22,8 +22,7 @@ class Levels:
                 f"{threshold.id} goes with the {threshold.statistic.name} statistic, and exact errors "
                 "need the glr or the quadratic one. Pass another threshold, or use simulate."
             )
-        defaults = {name: value for name, value in threshold.defaults.items() if name in threshold.variables}
-        self.threshold = threshold.bind(**{**defaults, "delta": delta, "K": K})
+        self.threshold = threshold.bind(delta=delta, K=K)
         self.threshold.complete(dict.fromkeys(CLOCKS))
         self._undefined = 0
 

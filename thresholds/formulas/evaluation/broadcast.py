@@ -10,7 +10,6 @@ import sympy
 from numpy.typing import NDArray
 
 from thresholds.basics.errors import DomainError, InputError
-from thresholds.basics.numbers import exact
 from thresholds.formulas.domain import USUAL
 from thresholds.formulas.evaluation.floats import compile_floats
 
@@ -28,7 +27,6 @@ class Broadcast:
         self._names = names = threshold.variables
         self._program = compile_floats(threshold.expr, names)
         self._conditions = [compile_floats(condition, names) for condition in threshold.conditions]
-        self._defaults = {name: float(exact(value, name)) for name, value in threshold.defaults.items()}
         accepted = {*names, *USUAL} - {*threshold.settings} - ({"n0"} - {*names})
         self._holds = {name: threshold.range_of(name).holds for name in accepted}
         self._may_be_infinite = threshold.expr.has(sympy.oo)
@@ -48,7 +46,7 @@ class Broadcast:
 
     def _scalar(self, values: dict[str, Any]) -> float:
         """Return the value at ordinary Python numbers. Anything else gives NaN, or raises."""
-        values = {**self._defaults, **values}
+        values = values.copy()
         if type(values.get("counts")) is tuple:
             values["N_a"], values["N_b"] = values.pop("counts")
         for name, x in values.items():
@@ -64,7 +62,7 @@ class Broadcast:
     def _arrays(self, given: dict[str, Any]) -> NDArray[np.float64]:
         raw = {name: _as_array(value, name) for name, value in given.items()}
         floats = {name: self._checked(array, name) for name, array in raw.items()}
-        complete = self._threshold.complete({**self._defaults, **floats})
+        complete = self._threshold.complete(floats)
         args = [np.asarray(complete[name]) for name in self._names]
         try:
             shape = np.broadcast_shapes(*(array.shape for array in raw.values()))

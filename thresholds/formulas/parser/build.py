@@ -9,8 +9,7 @@ import sympy
 from flint import arb
 from sympy import Ge, Gt, Le, Lt, Ne, Rational
 
-from thresholds.basics.numbers import exact
-from thresholds.formulas.algebra import rational, substitute
+from thresholds.formulas.algebra import substitute
 from thresholds.formulas.catalogue import get
 from thresholds.formulas.evaluation.balls import Evaluation, enclose
 from thresholds.formulas.parser.source import Unreadable
@@ -199,10 +198,9 @@ class Builder:
                 (allowed.low, Gt if allowed.open_low else Ge),
                 (allowed.high, Lt if allowed.open_high else Le),
             )
-            for end, relation in () if name in record.defaults else ends:
+            for end, relation in ends:
                 if end is not None:
                     self._requires[relation(symbol, Rational(end), evaluate=False)] = None
-        values |= {name: rational(exact(value, name)) for name, value in record.defaults.items()}
         conditions = (substitute(condition, values) for condition in record.conditions)
         self._requires |= dict.fromkeys(condition for condition in conditions if condition is not sympy.true)
         return substitute(record.expr, values)
