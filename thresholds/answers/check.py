@@ -14,14 +14,16 @@ from thresholds.basics.numbers import Number, whole, written
 from thresholds.basics.progress import Progress
 from thresholds.basics.results import Result
 from thresholds.engines.prover import DEFAULT_SECONDS, prove, sharpest
-from thresholds.formulas.parser import read_conditions
+from thresholds.formulas.parser import read_conditions, read_lemma
+from thresholds.formulas.parser.source import MAX_LENGTH
 
 MAX_FILE_BYTES = 1_000_000
 MAX_CLAIMS = 1000
 MAX_DIGITS = 12
 
 _VERDICTS = ("proved", "refuted", "undefined", "undecided")
-_FOR = re.compile(r",?\s+for(?:\s+(?:all|any|every))?\s+", re.IGNORECASE)
+#: In ``CLAIM for DOMAIN`` each part may have its own notation. Other sentences are read whole.
+_FOR = re.compile(r"(?!\W*(?:for|if\b|∀))(.*?\S),?\s+for(?![^{}]*\})(\s.*)", re.IGNORECASE | re.DOTALL)
 
 
 class _Statement(NamedTuple):
@@ -32,9 +34,9 @@ class _Statement(NamedTuple):
 
 
 def _read(claim: str, domain: str) -> _Statement:
-    if isinstance(claim, str) and not domain and _FOR.search(claim):
-        claim, domain = _FOR.split(claim, maxsplit=1)
-    stated, given = read_conditions(claim), read_conditions(domain)
+    if isinstance(claim, str) and not domain and (parts := _FOR.match(claim[:MAX_LENGTH])):
+        claim, domain = parts[1], "for" + claim[parts.start(2) :]
+    stated, given = read_lemma(claim, domain)
     if not stated.relations:
         raise ParseError(f"The claim must compare two sides; got {quoted(claim)}. Write it like log(x) <= x.")
     if stated.integers:
@@ -98,7 +100,8 @@ def check(claim: str, domain: str = "", *, time_limit: Number = DEFAULT_SECONDS)
     Parameters
     ----------
     claim : str
-        An inequality or equation, or a chain of them, in any notation that `parse` reads.
+        An inequality or equation, or a chain of them, in any notation that `parse` reads. A premise, as in
+        ``x > 1 => x^2 > x``, or a quantifier becomes part of the domain.
     domain : str
         Conditions such as ``0 < p < q, q < 1, n integer``. A variable with none is any real number.
     time_limit : number

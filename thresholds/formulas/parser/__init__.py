@@ -14,8 +14,9 @@ import sympy
 from thresholds.basics.errors import ParseError, quoted
 from thresholds.formulas.evaluation.balls import enclose
 from thresholds.formulas.parser.build import Builder, requirements
-from thresholds.formulas.parser.conditions import Conditions, conditions
+from thresholds.formulas.parser.conditions import Conditions
 from thresholds.formulas.parser.frame import sides, trimmed
+from thresholds.formulas.parser.lemma import domain, lemma
 from thresholds.formulas.parser.normalise import normalise
 from thresholds.formulas.parser.source import Source, Unreadable, pointing
 from thresholds.formulas.parser.syntax import Syntax
@@ -24,7 +25,7 @@ from thresholds.formulas.symbols import variable
 from thresholds.formulas.threshold import Threshold
 from thresholds.special.arb import precision
 
-__all__ = ["Conditions", "parse", "read_conditions"]
+__all__ = ["Conditions", "parse", "read_conditions", "read_lemma"]
 
 
 def parse(text: str) -> Threshold:
@@ -57,7 +58,7 @@ def parse(text: str) -> Threshold:
 
 
 def read_conditions(text: str) -> Conditions:
-    """Read a claim or a domain: comparisons, intervals and ``n integer``, parted by commas or "and".
+    """Read a domain: comparisons, intervals and ``n integer``, parted by commas or "and".
 
     Examples
     --------
@@ -68,7 +69,32 @@ def read_conditions(text: str) -> Conditions:
     (('n',), (x > 0, Ne(n, 0)))
     """
     with _pointing_into(text):
-        return conditions(Syntax(trimmed(normalise(text)), "conditions")) if text.strip() else Conditions()
+        return domain(_conditions(text)) if text.strip() else Conditions()
+
+
+def read_lemma(text: str, where: str = "") -> tuple[Conditions, Conditions]:
+    r"""Return what a lemma claims, and its domain: its premise and quantifiers, then the conditions `where`.
+
+    Examples
+    --------
+    >>> claim, given = read_lemma(r"\forall a > 0, x \geq a \Rightarrow f(x) := x/a \geq 1", "a < 9")
+    >>> claim.reading, given.reading
+    ('x/a >= 1', 'a > 0, x >= a, a < 9')
+    """
+    outer = read_conditions(where)
+    names = {symbol.name for relation in outer.relations for symbol in relation.free_symbols}
+    with _pointing_into(text):
+        claim, inner = lemma(_conditions(text), names) if text.strip() else (Conditions(), Conditions())
+    return claim, Conditions(
+        inner.relations + outer.relations,
+        tuple(dict.fromkeys(inner.integers + outer.integers)),
+        inner.requires + outer.requires,
+        ", ".join(filter(None, (inner.reading, outer.reading))),
+    )
+
+
+def _conditions(text: str) -> Syntax:
+    return Syntax(trimmed(normalise(text)), "conditions")
 
 
 @contextmanager

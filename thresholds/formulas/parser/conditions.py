@@ -7,6 +7,7 @@ import lark
 import sympy
 
 from thresholds.formulas.parser.build import Builder
+from thresholds.formulas.parser.lexer import Lexeme
 from thresholds.formulas.parser.source import Unreadable
 from thresholds.formulas.parser.syntax import Branch, Syntax
 from thresholds.formulas.parser.tree import Node, written
@@ -39,25 +40,31 @@ class Conditions:
 
 
 @dataclass
-class _Chain:
+class Chain:
     """``a < b <= c``, perhaps with a set that its one variable belongs to."""
 
     operands: list[Node]
     signs: list[str]
     member_of: Branch | str | None
+    #: The ``A`` of ``A := a < b``.
+    defines: Lexeme | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for node in self.operands for name in _names(node)]
 
     @property
     def is_bare(self) -> bool:
         return not self.signs and self.member_of is None
 
 
-def conditions(syntax: Syntax) -> Conditions:
-    """Return the conditions that `syntax` has parsed."""
+def conditions(syntax: Syntax, chains: list[Chain]) -> Conditions:
+    """Return what some of the chains that `syntax` has parsed say."""
     builder = Builder(lambda name: sympy.Symbol(name, real=True), keeps_domain=True)
     relations: list[sympy.Basic] = []
     integers: dict[str, None] = {}
     reading = []
-    for chain in _distributed([_chain(syntax, tree) for tree in syntax.tree.children]):
+    for chain in chains:
         for operands, signs in _comparisons(syntax, chain):
             links = zip(signs, pairwise(operands), strict=True)
             relations += [
@@ -74,11 +81,14 @@ def conditions(syntax: Syntax) -> Conditions:
     return Conditions(tuple(relations), tuple(integers), builder.requires, ", ".join(reading))
 
 
-def _chain(syntax: Syntax, tree: Branch) -> _Chain:
-    chain = _Chain([], [], None)
+def read_chain(syntax: Syntax, tree: Branch) -> Chain:
+    """Return the chain for one of the grammar's conditions."""
+    chain = Chain([], [], None)
     for part in tree.children:
         if isinstance(part, lark.Token) and part.type == "RELATION":
             chain.signs.append(part.value.value)
+        elif isinstance(part, lark.Token) and part.type == "DEFINED":
+            chain.defines = part.value
         elif isinstance(part, lark.Token):
             chain.member_of = part.value.value
         elif part.data == "interval":
@@ -90,7 +100,7 @@ def _chain(syntax: Syntax, tree: Branch) -> _Chain:
     return chain
 
 
-def _distributed(chains: list[_Chain]) -> list[_Chain]:
+def distributed(chains: list[Chain]) -> list[Chain]:
     """Give each name of ``a, b > 0`` the condition that ends the list."""
     for first, second in pairwise(chains):
         if _may_share_bounds(first, second):
@@ -98,10 +108,11 @@ def _distributed(chains: list[_Chain]) -> list[_Chain]:
                 "the bounds could hold for both names or for one each; give each name its own range",
                 second.operands[0].at,
             )
-    following: _Chain | None = None
+    following: Chain | None = None
     for chain in reversed(chains):
         if chain.is_bare:
-            if following is None or {chain.operands[0].kind, following.operands[0].kind} != {"name"}:
+            first_name = chain.operands[0].kind == "name" and not chain.defines
+            if following is None or not first_name or following.operands[0].kind != "name":
                 raise Unreadable(
                     "this is no condition; compare it with <, <=, >, >= or =", chain.operands[0].at
                 )
@@ -111,7 +122,7 @@ def _distributed(chains: list[_Chain]) -> list[_Chain]:
     return chains
 
 
-def _may_share_bounds(first: _Chain, second: _Chain) -> bool:
+def _may_share_bounds(first: Chain, second: Chain) -> bool:
     """Say whether two conditions look like ``0 < p, q < 1``, which papers write for two ranges."""
     if len(first.signs) != 1 or first.signs[0][0] not in "<>" or second.member_of is not None:
         return False
@@ -122,11 +133,11 @@ def _may_share_bounds(first: _Chain, second: _Chain) -> bool:
     )
 
 
-def _names(node: Node) -> set[str]:
-    return {part.value for part in node.walk() if part.kind in ("name", "threshold")}
+def _names(node: Node) -> list[str]:
+    return [part.value for part in node.walk() if part.kind in ("name", "threshold")]
 
 
-def _subject(chain: _Chain) -> Node:
+def _subject(chain: Chain) -> Node:
     """Return the name that a chain such as ``1 <= n <= 9 integer`` is about."""
     names = [node for node in chain.operands if node.kind == "name"]
     if len(names) != 1:
@@ -134,7 +145,7 @@ def _subject(chain: _Chain) -> Node:
     return names[0]
 
 
-def _comparisons(syntax: Syntax, chain: _Chain) -> list[tuple[list[Node], list[str]]]:
+def _comparisons(syntax: Syntax, chain: Chain) -> list[tuple[list[Node], list[str]]]:
     """Return the chain's own comparisons, and those that its set implies."""
     found = [(chain.operands, chain.signs)] if chain.signs else []
     if isinstance(chain.member_of, str):

@@ -9,7 +9,7 @@ from thresholds.formulas.parser.source import BLANK, END, JOINT, MARKED, START, 
 _ROUND = r"\((?:[^()]|\([^()]*\))*\)"
 _SQUARE = r"\[(?:[^][]|\[[^][]*\])*\]"
 _MACRO = r"\\(?!(?:frac|sqrt|binom|surd|sum|prod|int)(?![A-Za-z]))[A-Za-z]++"
-_NAME = (
+LEFT_SIDE = (
     rf"{BLANK}*+(?:(?!{START}(?:{'|'.join(sp.FUNCTIONS)})[|{END}]){MARKED}|[A-Za-z]++|{_MACRO}(?:{BRACED})?)"
     rf"(?:[_^]{SCRIPT}|'|{_ROUND}|{_SQUARE}|::? ?{MARKED}|{BLANK})*+"
 )
@@ -36,7 +36,7 @@ def sides(source: Source) -> list[Source]:
     found.append(_without_header(source.cut(start, len(source.text))))
     if len(found) > 1 and re.fullmatch(f"{BLANK}*", found[0].text):
         del found[0]  # a continued line of an aligned display
-    return [side for side in found if not re.fullmatch(_NAME, side.text)] or found[-1:]
+    return [side for side in found if not re.fullmatch(LEFT_SIDE, side.text)] or found[-1:]
 
 
 def _unwrapped(source: Source) -> Source:

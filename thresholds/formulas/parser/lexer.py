@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from thresholds.formulas.catalogue import find
 from thresholds.formulas.parser import spellings as sp
+from thresholds.formulas.parser.frame import LEFT_SIDE
 from thresholds.formulas.parser.normalise import BRACED, NUMBER, SCRIPT
 from thresholds.formulas.parser.source import (
     BLANK,
@@ -22,6 +23,8 @@ from thresholds.formulas.parser.source import (
 )
 
 TOUCHING, SPACED, APART = range(3)
+#: The values of a LINK, which joins the clauses of a lemma.
+FOR, IF, WHERE, THEN, SO = "FIWTS"
 
 _NAME = rf"[A-Za-z]|{MARKED}"
 _OPENS = rf"{BLANK}*+(?:\{{?[(\[]|\\\{{)"
@@ -67,6 +70,24 @@ _ENDS_OPERAND = {
     "POSITIVE_PART",
 }
 _KINDS_OF_NUMBER = {"integer": "Z", "integers": "Z", "real": "R", "reals": "R", "positive": "R>0"}
+_WE_HAVE = rf"(?:we|{START}we{END}){BLANK}*+{word('have')}(?:{word('that')})?"
+_COLON = rf"(?::|\\colon(?![A-Za-z]))(?!=){BLANK}*+"
+_LINKS = {
+    FOR: rf"\\forall(?![A-Za-z])|{word('for|For')}(?:{word('all|any|each|every')})?"
+    rf"|{word('such')}{word('that')}",
+    IF: rf"(?:{_COLON})?{word('if|If|when|whenever')}",
+    WHERE: word("with|where"),
+    THEN: rf"\\implies(?![A-Za-z])|==?>|{word('then|Then|implies')}(?:{_WE_HAVE}|{word('that')})?",
+    SO: f"{_COLON}|{_WE_HAVE}",
+}
+_REFUSED_LINKS = {
+    rf"\\iff(?![A-Za-z])|<==?>|{word('iff')}|{word('if')}{word('and')}{word('only')}": (
+        "an equivalence is two claims; check each direction apart, as PREMISE => CLAIM"
+    ),
+    rf"\\exists(?![A-Za-z])|{word('some|exists')}": (
+        "a claim is checked at every point of its domain; give the value that is said to exist"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -147,7 +168,7 @@ class Lexer:
         return bool(self.tokens) and self.tokens[-1].kind in _ENDS_OPERAND
 
     def _token(self, closer: str) -> None:
-        if self.conditions and self._domain_words():
+        if self.conditions and (self._link() or self._domain_words() or self._end_of_quantifier()):
             return
         if number := self._take(NUMBER):
             return self._number(number[0])
@@ -337,13 +358,36 @@ class Lexer:
             self._emit("SUPERSCRIPT")
             self._script_argument()
 
+    def _link(self) -> bool:
+        """Scan words such as ``for all`` and ``then``, or the ``A(x) :=`` that starts a comparison."""
+        for pattern, reason in _REFUSED_LINKS.items():
+            if self._peek(pattern):
+                raise self._fail(reason)
+        last = self.tokens[-1].kind if self.tokens else "LINK"
+        for link, pattern in _LINKS.items():
+            if self._take(pattern):
+                if last in ("_COMMA", "_AND"):
+                    self.tokens.pop()
+                self._emit("LINK", link)
+                return True
+        if last in ("LINK", "_COMMA", "_AND") and (side := self._take(f"({LEFT_SIDE}):=")):
+            self._emit("DEFINED", _flat(re.split(r"[(\[]", side[1])[0]))
+            return True
+        return False
+
+    def _end_of_quantifier(self) -> bool:
+        """Take the wide space after a lone ``for all x > 0`` for a colon."""
+        if self.gap != APART or not self._after_operand() or not self._peek(rf"[\w({START}]|\\frac|\\sqrt"):
+            return False
+        joins = [token.value for token in self.tokens if token.kind in ("LINK", "_COMMA", "_AND")]
+        if joins != [FOR] or self.tokens[0].kind != "LINK":
+            return False
+        self._emit("LINK", SO)
+        return True
+
     def _domain_words(self) -> bool:
         """Scan ``and``, ``in``, ``integer`` and sets of numbers, if they come next."""
-
-        if self._take(rf"\\forall|{word('for')}(?:{word('all|any|every')})?|{word('with|where')}"):
-            if self._after_operand():
-                self._emit("_AND", "and")
-        elif self._take(rf"(?:,{BLANK}*+)?{word('and')}"):
+        if self._take(rf"(?:,{BLANK}*+)?{word('and')}"):
             self._emit("_AND", "and")
         elif kind := self._take(
             rf"(?:{word('is|are')})?(?:(?:an?|{START}an?{END}){BLANK}++)?({word('positive')})?"

@@ -169,6 +169,7 @@ def _fonts(source: Source) -> Source:
     if "\\" not in source.text:
         return source
     source = source.sub(rf"\\([A-Za-z]+){JOINT}?", named)
+    source = source.sub(rf"\\text\{{,(?={BLANK}*+[A-Za-z])", r",\text{")
     words = rf"{BLANK}*+[A-Za-z](?:[A-Za-z0-9_]|-(?=[a-z])|{BLANK})*"
     source = source.sub(rf"\\(?:mathsf|mathtt)(?=\{{[A-Za-z]{JOINT}?[A-Za-z])", r"\mathrm")
     source = source.sub(rf"\\(?:{sp.TEXT_FONTS})\{{({words})\}}|\{{\\(?:rm|it|sf)({words})\}}", upright)

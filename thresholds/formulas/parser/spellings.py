@@ -74,7 +74,10 @@ MODULES = _words(
 )
 # Objects whose attributes keep their own names: self.delta is delta.
 HOLDERS = _words("self this cls args params config cfg opts options")
-PROSE = _words("and or if else for all any with where when then is the of in not otherwise such that")
+PROSE = _words(
+    "and or if If else for For all any each every with where when whenever then Then implies iff only unless "
+    "some exists is the of in not otherwise such that"
+)
 # Short words without a vowel, which would otherwise be split into a product.
 ABBREVIATIONS = _words("std cnt sd lr nb sq sgn Na Nb Ni Nj")
 
@@ -102,6 +105,9 @@ CHARACTERS = {
     "≈": r"\approx",
     "∈": r"\in",
     "∀": r"\forall",
+    "∃": r"\exists",
+    **dict.fromkeys("⇒⟹", r"\implies"),
+    **dict.fromkeys("⇔⟺", r"\iff"),
     "∞": r"\infty",
     "∨": r"\vee",
     "∧": r"\wedge",
@@ -132,6 +138,8 @@ COMMANDS = _inverted(
         "!=": "ne neq",
         ":=": "coloneqq coloneq triangleq equiv doteq defeq eqdef gets leftarrow",
         "=:": "eqqcolon",
+        r"\implies": "Rightarrow Longrightarrow",
+        r"\iff": "Leftrightarrow Longleftrightarrow",
         "*": "ast",
         r"\epsilon": "eps",
         r"\mathrm{kl}": "kl KL",
@@ -157,6 +165,6 @@ REFUSED_COMMANDS = {
     **dict.fromkeys(_words("approx sim simeq asymp propto lesssim gtrsim ll gg"), _ROUGH),
     **dict.fromkeys(_words("pm mp"), "± stands for two formulas; choose one sign"),
     "lg": "lg has base 2 for some authors and base 10 for others; write log_2 or log_{10}",
-    "forall": "give the formula alone, without its range",
+    **dict.fromkeys(_words("forall implies iff"), "give the formula alone, without its range"),
     "begin": "cases and matrices are not read; give one branch, or use max and min",
 }
