@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -162,3 +163,48 @@ def test_skewed_results_do_not_stop_a_test_that_assumes_gaussian_ones():
     plenty = th.decide({"skewed": rng.exponential(1, 3000), "steady": rng.normal(40, 1, 3000)})
     assert plenty.stop
     assert "If the results are Gaussian" in plenty.summary()
+
+
+LATER = {"arm": ["A", "B", "C"], "successes": [4100, 3600, 125], "trials": [90000, 90000, 4000]}
+
+
+def test_a_dropped_arm_stays_out():
+    early = th.decide(arm=["A", "B", "C"], successes=[205, 180, 125], trials=[4000] * 3)
+    assert (early.stop, early.drop) == (False, ("C",))
+    assert not th.decide(**LATER).stop
+    later = th.decide(**LATER, dropped=early.drop)
+    assert (later.recommendation, later.K, later.dropped) == ("A", 3, ("C",))
+    assert "found 'C' beaten" in later.assumptions
+    gone = th.decide(**{name: column[:2] for name, column in LATER.items()}, dropped="C", K=3)
+    assert (gone.recommendation, gone.rivals[0]) == ("A", later.rivals[0])
+
+
+def test_a_dropped_arm_neither_leads_nor_is_sampled():
+    decision = th.decide(successes=[500, 490, 6], trials=[1000, 1000, 10], dropped=3)
+    assert (decision.leader, decision.stop, decision.drop) == ("1", False, ("3",))
+    assert decision.sample_next != "3"
+    assert decision.more_samples == 2 * decision.more_per_arm
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dropped": "c"}, "Check the spelling"),
+        ({"dropped": ["B", "C"]}, "leave two arms"),
+        ({"dropped": "A"}, "but it beats 'B'"),
+        ({"dropped": "C", "threshold": "heuristic"}, "drops no arms"),
+    ],
+)
+def test_arms_that_cannot_have_been_dropped(options, message):
+    with pytest.raises(th.InputError, match=message):
+        th.decide(**LATER, **options)
+
+
+def test_the_advice_to_drop_gives_options_that_work(tmp_path, capsys):
+    file = tmp_path / "results.csv"
+    file.write_text("arm,wins,n\nA,205,4000\nB,180,4000\nC's $x,125,4000\n")
+    assert run(["decide", str(file)]) == 0
+    (advice,) = (line for line in capsys.readouterr().out.splitlines() if "--dropped" in line)
+    file.write_text("arm,wins,n\nA,4100,90000\nB,3600,90000\nC's $x,125,4000\n")
+    assert run(["decide", str(file), *shlex.split(advice)]) == 0
+    assert capsys.readouterr().out.startswith("Stop: 'A'")

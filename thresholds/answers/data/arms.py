@@ -13,9 +13,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from thresholds.answers.data import periods
 from thresholds.answers.data.columns import assign, role_of
 from thresholds.answers.data.delimited import read_sheet
 from thresholds.answers.data.sheet import Sheet
+from thresholds.answers.data.totals import drop_totals, note_sums
 from thresholds.basics.errors import InputError, quoted
 from thresholds.basics.results import brief_repr
 
@@ -26,7 +28,6 @@ MAX_COUNT = 10**15
 # Squares of larger values overflow.
 MAX_MAGNITUDE = 1e150
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
-_TOTALS = frozenset({"total", "totals", "grand total", "gesamt", "summe", "totaal", "totale"})
 
 
 class Extreme(NamedTuple):
@@ -81,6 +82,7 @@ def read_arms(
     value: Column = None,
     mean: Column = None,
     sd: Column = None,
+    rows: str | None = None,
     decimal: str | None = None,
 ) -> ArmData:
     """Read the results of an experiment.
@@ -94,6 +96,9 @@ def read_arms(
         Names of columns, needed only where the header leaves doubt; with no `source`, the columns themselves.
         A row per arm has `successes` and `trials`, or `mean`, `trials` and perhaps `sd` (divisor n − 1).
         A row per observation has `value`.
+    rows
+        Where an arm has several rows of counts or means: ``"daily"`` if each holds one period's own results,
+        which are then pooled, or ``"cumulative"`` if each holds the results so far.
     decimal
         The decimal mark, ``"."`` or ``","``, where the file leaves it open.
 
@@ -105,10 +110,21 @@ def read_arms(
     >>> data.labels, data.counts, data.means
     (('old', 'new'), (3, 2), (2.0, 5.0))
     """
+    if rows is not None and not (isinstance(rows, str) and rows in periods.KINDS):
+        raise InputError(f"rows must be 'daily' or 'cumulative'; got {quoted(rows)}.")
     options = {"arm": arm, "successes": successes, "trials": trials, "value": value, "mean": mean, "sd": sd}
     sheet, named = _as_sheet(source, {role: at for role, at in options.items() if at is not None}, decimal)
-    _drop_total(sheet)
+    drop_totals(sheet, [0])
     roles = assign(sheet, named)
+    if rows and "value" in roles:
+        raise InputError(
+            f"--rows combines rows of counts or means, but {sheet.name} has a row per observation. "
+            "Leave it out, or name the column of --trials."
+        )
+    # To the right of a named arm, a lone "Total" is more likely a remark.
+    anywhere = rows or sheet.cells(roles["arm"]).null_count()
+    last = len(sheet.columns) - 1 if anywhere else roles["arm"]
+    drop_totals(sheet, range(0 if rows else 1, last + 1), repeated=bool(rows))
     sheet.drop_rows_empty_in(roles.values())
     labels = _labels(sheet, roles["arm"])
     if "value" in roles:
@@ -117,13 +133,19 @@ def read_arms(
         binary = bool(((numbers == 0) | (numbers == 1)).all())
     else:
         arms = _by_arm(sheet, labels, roles)
-        numbers, binary = arms["mean"], "successes" in roles
-    _check_labels(sheet, arms, per_arm="value" not in roles)
+        numbers = arms.select(pl.when(pl.col("count") > 0).then("mean")).to_series()
+        binary = "successes" in roles
+        if rows:
+            arms = periods.combine(sheet, arms, rows)
+        _check_sizes(sheet, arms, roles["trials"])
+    _check_labels(sheet, arms)
     lowest, highest = (
         Extreme(numbers[at], sheet.where(at)) for at in (numbers.arg_min() or 0, numbers.arg_max() or 0)
     )
     found = ", ".join(f"{role} {sheet.title(column)}" for role, column in roles.items())
     layout = f"{len(sheet):,} observations" if "value" in roles else "a row per arm"
+    if rows:
+        layout = f"{len(sheet):,} {periods.KINDS[rows]}"
     return ArmData(
         labels=tuple(arms["label"]),
         counts=tuple(arms["count"].cast(pl.Int64)),
@@ -194,18 +216,6 @@ def _stacked(samples: Mapping[Any, Any], decimal: str | None) -> Sheet:
     return Sheet.from_columns({"arm": labels, "value": np.concatenate(arrays)}, decimal)
 
 
-def _drop_total(sheet: Sheet) -> None:
-    """Leave out a last row that is headed "Total", unless that is the name of an arm with other rows."""
-    for column in range(len(sheet.columns)):
-        cells = sheet.cells(column)
-        last = cells[-1]
-        is_total = isinstance(last, str) and last.casefold().rstrip(":") in _TOTALS
-        if is_total and len(sheet) > 1 and (cells == last).sum() == 1:
-            sheet.notes.append(f"row {sheet.rows[-1]} is a total and is left out")
-            sheet.drop_last_row()
-            return
-
-
 def _labels(sheet: Sheet, column: int) -> pl.Series:
     cells = sheet.cells(column)
     missing = cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
@@ -242,22 +252,35 @@ def _by_arm(sheet: Sheet, labels: pl.Series, roles: Mapping[str, int]) -> pl.Dat
             sheet.refuse(
                 roles["successes"], bad, f"more successes than trials ({trials}). Check the two columns."
             )
+        arms["successes"] = successes
         arms["mean"] = successes / counts
         arms["variance"] = arms["mean"] * (1 - arms["mean"])
-        if len(sheet) > 2 and all(2 * column[-1] == column.sum() for column in (counts, successes)):
-            sheet.notes.append(
-                f"row {sheet.rows[-1]} is the sum of the others: remove it if it is not an arm"
-            )
+        note_sums(sheet, pl.DataFrame(arms))
     else:
         arms["mean"] = _bounded(sheet, roles["mean"])
     if "sd" in roles:
         deviations = _bounded(sheet, roles["sd"])
         if (bad := deviations < 0).any():
             sheet.refuse(roles["sd"], bad, "but a standard deviation cannot be negative. Correct it.")
-        arms["variance"] = deviations**2 * ((counts - 1) / counts)
-    if (bad := counts == 0).any():
-        sheet.refuse(roles["trials"], bad, "so this arm has no data yet. Sample every arm at least once.")
+        arms["variance"] = deviations**2 * (1 - 1 / counts.clip(lower_bound=1))
     return pl.DataFrame(arms)
+
+
+def _check_sizes(sheet: Sheet, arms: pl.DataFrame, column: int) -> None:
+    """Refuse an arm that has several rows still, no trials, or too many."""
+    for label, index in arms.filter(~pl.col("label").is_first_distinct())["label", "first"].head(1).rows():
+        first = arms.filter(label=label)["first"][0]
+        raise InputError(
+            f"{sheet.where(index)}: arm {quoted(label)} duplicates {quoted(label)} of row "
+            f"{sheet.rows[first]}. Pass --rows daily if each row has one period's own results, to sum them, "
+            "or --rows cumulative if each has the results so far, to take the latest."
+        )
+    for bad, problem in (
+        (pl.col("count") == 0, "so this arm has no data yet. Sample every arm at least once."),
+        (pl.col("count") > MAX_COUNT, f"and this arm's rows sum to over {MAX_COUNT:.0e}. Correct them."),
+    ):
+        for index in arms.filter(bad)["first"].head(1):
+            sheet.refuse(column, pl.int_range(len(sheet), eager=True) == index, problem)
 
 
 def _by_observation(sheet: Sheet, labels: pl.Series, values: pl.Series) -> pl.DataFrame:
@@ -281,7 +304,7 @@ def _by_observation(sheet: Sheet, labels: pl.Series, values: pl.Series) -> pl.Da
     return arms
 
 
-def _check_labels(sheet: Sheet, arms: pl.DataFrame, *, per_arm: bool) -> None:
+def _check_labels(sheet: Sheet, arms: pl.DataFrame) -> None:
     """Refuse too few or too many arms, and two labels that are probably one arm."""
     seen: dict[str, tuple[str, int]] = {}
     for label, index in arms.select("label", "first").head(MAX_ARMS).iter_rows():
@@ -290,14 +313,9 @@ def _check_labels(sheet: Sheet, arms: pl.DataFrame, *, per_arm: bool) -> None:
         )
         if key in seen:
             other, first = seen[key]
-            remedy = (
-                "Give each arm one row, or pass --value if the rows are single observations."
-                if per_arm
-                else "Spell one arm in one way, and different arms differently."
-            )
             raise InputError(
                 f"{sheet.where(index)}: arm {quoted(label)} duplicates {quoted(other)} "
-                f"of row {sheet.rows[first]}. {remedy}"
+                f"of row {sheet.rows[first]}. Spell one arm in one way, and different arms differently."
             )
         seen[key] = label, index
     if not 2 <= arms.height <= MAX_ARMS:

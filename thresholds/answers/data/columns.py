@@ -27,10 +27,11 @@ _VOCABULARY = {
         "trial unnamed user visitor",
     }.items()
 }
-_FLAGS = (
-    "Name them: --arm with --successes and --trials, or with --value (a row per observation), "
-    "or with --mean, --trials and --sd."
+# Trials that one observation cannot have several of, as it can have sessions or a size.
+_CROWDS = frozenset(
+    ["impressions", "participants", "patients", "recipients", "subjects", "trials", "users", "visitors"]
 )
+_INDIVIDUALS = frozenset(["customer", "participant", "patient", "subject", "user", "userid", "visitor"])
 
 
 def role_of(name: str) -> str | None:
@@ -67,7 +68,11 @@ def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
         by_name = free("arm")
         if len(by_name) > 1:
             by_name = varying(by_name) or by_name
-        choose("arm", by_name or varying([at for at in free(None, "index") if not sheet.is_numeric(at)]))
+        texts = varying([at for at in free(None, "index") if not sheet.is_numeric(at)])
+        if not by_name and not set(texts) & set(free(None)):
+            # In a test of prices, the arms are named by amounts of money.
+            texts += varying([at for at in numeric(None) if sheet.is_money(at)])
+        choose("arm", by_name or texts)
 
     layouts = [
         layout
@@ -75,7 +80,7 @@ def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
         if set(chosen) <= {"arm", *layout}
     ]
     if not layouts:
-        raise InputError(f"{', '.join(f'--{role}' for role in named)} do not go together. {_FLAGS}")
+        raise InputError(f"{', '.join(f'--{role}' for role in named)} do not go together. {_remedy(sheet)}")
     if len(layouts) > 1:
         counted = "trials" in chosen or bool(free("trials"))
         by_arm = [layout for layout in layouts if counted and "trials" in layout and free(layout[0])]
@@ -87,7 +92,40 @@ def assign(sheet: Sheet, named: Mapping[str, str]) -> dict[str, int]:
             choose(role, numeric("value", "successes") or numeric(None))
         elif role != "sd" or free(role):
             choose(role, free(role))
+    if "value" in chosen:
+        _check_single(sheet, chosen)
     return chosen
+
+
+def _check_single(sheet: Sheet, chosen: Mapping[str, int]) -> None:
+    """Refuse to take sums over many trials for single observations: the arm with most traffic would win."""
+    roles = {at: role_of(name) for at, name in enumerate(sheet.columns) if at != chosen["arm"]}
+    value = chosen["value"]
+
+    def named(column: int, known: frozenset[str]) -> bool:
+        return bool(known.intersection(words(sheet.columns[column])))
+
+    def counts_many(column: int) -> bool:
+        return sheet.is_numeric(column) and not sheet.is_binary(column)
+
+    per_person = any(role in (None, "index") and named(at, _INDIVIDUALS) for at, role in roles.items())
+    if per_person or roles[value] in ("rate", "mean"):
+        return
+    tallied = any(role == "successes" and counts_many(at) for at, role in roles.items())
+    for at, role in roles.items():
+        if role == "trials" and (tallied or named(at, _CROWDS)) and counts_many(at):
+            raise InputError(
+                f"{sheet.name}: each row covers several trials ({sheet.title(at)}), so {sheet.title(value)} "
+                "is not one observation. Name --trials with --successes, or with --mean and --sd, and pass "
+                "--rows daily or cumulative if an arm has several rows. "
+                f"If each row really is one observation, remove {sheet.title(at)}."
+            )
+
+
+def _remedy(sheet: Sheet) -> str:
+    counted = any(role_of(name) == "trials" for name in sheet.columns)
+    single = "" if counted else "or with --value (a row per observation), "
+    return f"Name them: --arm with --successes and --trials, {single}or with --mean, --trials and --sd."
 
 
 def _give_up(sheet: Sheet, role: str, candidates: list[int]) -> NoReturn:
@@ -95,5 +133,5 @@ def _give_up(sheet: Sheet, role: str, candidates: list[int]) -> NoReturn:
     what = "results" if role == "value" else role
     raise InputError(
         f"{sheet.name}: cannot tell which column holds the {what}{doubt}. "
-        f"The columns are {sheet.listing()}. {_FLAGS}"
+        f"The columns are {sheet.listing()}. {_remedy(sheet)}"
     )

@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them: either decimal mark, grouped thousands, percentages, yes and no."""
+"""Numbers as spreadsheets write them: decimal marks, grouped thousands, percentages, money, yes and no."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ import polars as pl
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _GROUPING = {".": "[, '’_]", ",": "[. '’_]"}
+_CURRENCY = "[a-z]{0,2}[$€£¥₹₩₽₺₪₫₴₦₱฿]|usd|eur|gbp|chf|kr|zł|kč"
+# A sign before the number, as in "-$5", or after it. Each pattern also captures what is to be kept.
+_BEFORE = rf"^([+-]?)({_CURRENCY}) ?([+-]?[0-9.,][0-9., '’]*)$"
+_AFTER = rf"^([+-]?)([0-9., '’]*[0-9]) ?({_CURRENCY})$"
 
 
 def _pattern(mark: str) -> str:
@@ -21,12 +25,25 @@ _EITHER = re.compile("|".join(_PATTERNS.values()))
 
 def looks_numeric(cell: str) -> bool:
     """Say whether one cell is a number under either decimal mark."""
-    return cell.lower() in _TRUTH or bool(_EITHER.match(re.sub(r"\s", " ", cell).replace("−", "-")))
+    text = re.sub(r"\s", " ", cell).replace("−", "-").lower()
+    return text in _TRUTH or bool(_EITHER.match(re.sub(_AFTER, r"\1\2", re.sub(_BEFORE, r"\1\3", text))))
 
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Replace typographic spaces, digits and minus signs, and words for true and false."""
     return cells.str.normalize("NFKC").str.replace("−", "-", literal=True).str.to_lowercase().replace(_TRUTH)
+
+
+def currencies(cells: pl.Series) -> pl.Series:
+    """Return the currency sign of each tidy cell, or null."""
+    if not cells.str.contains(_CURRENCY).any():
+        return cells.clear(len(cells))
+    return cells.str.extract(_BEFORE, 2).fill_null(cells.str.extract(_AFTER, 3))
+
+
+def amounts(cells: pl.Series) -> pl.Series:
+    """Remove the currency signs from tidy cells."""
+    return cells.str.replace(_BEFORE, "${1}${3}").str.replace(_AFTER, "${1}${2}")
 
 
 def fits(cells: pl.Series, mark: str) -> pl.Series:

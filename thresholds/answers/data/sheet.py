@@ -117,8 +117,18 @@ class Sheet:
         head = self.cells(column).head(_SAMPLE // 10).drop_nulls()
         return 2 * sum(numerals.looks_numeric(str(cell)) for cell in head) > len(head)
 
-    def drop_last_row(self) -> None:
-        self._frame = self._frame.head(-1)
+    def is_binary(self, column: int) -> bool:
+        """Say whether a column holds only 0 and 1, or words for them."""
+        cells = numerals.tidy(self.cells(column).unique().drop_nulls().cast(pl.String))
+        return bool(cells.str.contains(r"^[01]([.,]0{1,2})?$").all())
+
+    def is_money(self, column: int) -> bool:
+        """Say whether any of a column's first cells has a currency sign."""
+        head = self.cells(column).head(_SAMPLE // 10).cast(pl.String)
+        return numerals.currencies(numerals.tidy(head)).count() > 0
+
+    def drop_rows(self, unwanted: pl.Series) -> None:
+        self._frame = self._frame.filter(~unwanted)
 
     def drop_rows_empty_in(self, columns: Iterable[int]) -> None:
         """Leave out the rows that have nothing in any of these columns, such as a remark at the side."""
@@ -159,7 +169,7 @@ class Sheet:
         usual = self._decimal != "," and _are_floats(head) and _are_floats(cells)
         if usual and not (numerals.fits(head, ",").all() and cells.str.contains(".", literal=True).any()):
             return cells
-        tidy = numerals.tidy(cells)
+        tidy = self._without_currency(column, numerals.tidy(cells), whole)
         special = tidy.str.contains(r"^[+-]?(inf|infinity|nan)$")
         fit = {mark: numerals.fits(tidy, mark) | special for mark in self._decimal or _MARKS}
         marks = [mark for mark in fit if fit[mark].all()]
@@ -172,6 +182,18 @@ class Sheet:
             )
             self.refuse(column, ~fit[mark], f"not a number{written}. Correct it or remove the row.")
         return numerals.plain(tidy, marks[0] if len(marks) == 1 else self._settle_mark(column, tidy, whole))
+
+    def _without_currency(self, column: int, tidy: pl.Series, whole: bool) -> pl.Series:
+        """Remove the currency sign of a column that has only one."""
+        signs = numerals.currencies(tidy)
+        if not signs.count():
+            return tidy
+        if whole:
+            self.refuse(column, signs.is_not_null(), "an amount of money, where a count is needed.")
+        first = int(signs.is_not_null().arg_true()[0])
+        if (bad := signs != signs[first]).any():
+            self.refuse(column, bad, f"in another currency than row {self.rows[first]}. Convert them to one.")
+        return numerals.amounts(tidy)
 
     def _settle_mark(self, column: int, tidy: pl.Series, whole: bool) -> str:
         """Choose the decimal mark of a column that can be read with either."""
@@ -200,7 +222,7 @@ class Sheet:
     def _marks_elsewhere(self) -> list[str]:
         """Return the marks that some cell near the top of the table can only mean as decimal."""
         head = self._frame.head(_SAMPLE).select(pl.col(pl.String))
-        cells = numerals.tidy(pl.concat(head.get_columns()).drop_nulls())
+        cells = numerals.amounts(numerals.tidy(pl.concat(head.get_columns()).drop_nulls()))
         point, comma = numerals.fits(cells, "."), numerals.fits(cells, ",")
         return [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
 

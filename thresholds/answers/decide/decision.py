@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 from thresholds.answers.decide.criterion import Criterion, choose_criterion, family_of
 from thresholds.answers.decide.evidence import Evidence
-from thresholds.basics.errors import DomainError, quoted
+from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.keywords import noting_keywords
 from thresholds.basics.numbers import Number, rounded_up, whole, written
 from thresholds.basics.results import Result
 from thresholds.basics.wording import counted
@@ -45,7 +47,7 @@ class Rival:
     passed
         Whether this arm no longer stands in the way of stopping.
     droppable
-        Whether some arm beats it outright, so that it need never be sampled again.
+        Whether some arm beats it outright, or once did, so that it need never be sampled again.
     """
 
     arm: str
@@ -62,13 +64,15 @@ class Decision(Result):
     Attributes
     ----------
     leader
-        The arm with the highest mean, or None if several are `tied`.
+        The arm with the highest mean of those not `dropped`, or None if several are `tied`.
     recommendation
         The arm to choose, once the experiment may stop.
     statistic
         The smallest of the `rivals`' statistics.
     drop
-        The arms that need no more samples, provided that later calls keep `K`.
+        The arms that need no more samples. Later calls take them as `dropped`.
+    dropped
+        Those of them that were given as beaten at an earlier look.
     more_per_arm, more_samples
         A rough forecast of the further samples, of each remaining arm and in all, if the observed means
         are the true ones. None where they would never suffice.
@@ -84,6 +88,7 @@ class Decision(Result):
     arms: tuple[Arm, ...]
     rivals: tuple[Rival, ...]
     drop: tuple[str, ...]
+    dropped: tuple[str, ...]
     sample_next: str | None
     more_per_arm: int | None
     more_samples: int | None
@@ -142,6 +147,7 @@ def listed(labels: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else names[0]
 
 
+@noting_keywords
 def decide(
     data: Any = None,
     *,
@@ -150,6 +156,7 @@ def decide(
     threshold: str | Threshold | None = None,
     epsilon: Number = 0,
     K: Number | None = None,
+    dropped: str | Iterable[object] | None = None,
     sigma: Number | None = None,
     bounds: Iterable[Number] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -159,6 +166,7 @@ def decide(
     value: Column = None,
     mean: Column = None,
     sd: Column = None,
+    rows: str | None = None,
     decimal: str | None = None,
 ) -> Decision:
     """Say whether an experiment may stop. Ask as often as you like, with the same options each time.
@@ -178,10 +186,16 @@ def decide(
         Accept any arm whose mean is within this much of the best.
     K
         The number of arms that the experiment began with, if some are no longer in the data.
+    dropped
+        The arms that an earlier call listed in its `drop`. They stay out, and still count in `K`.
+        Naming any other arm voids the guarantee.
     sigma
         The standard deviation of Gaussian arms, only if it was known before the data.
     bounds
         The least and greatest possible value, for results such as ratings. Nothing else is then assumed.
+    rows
+        Where an arm has several rows of counts or means: ``"daily"`` sums them, and ``"cumulative"`` takes
+        the latest.
     arm, successes, trials, value, mean, sd, decimal
         Column names where the header leaves doubt, or with no `data` the columns themselves. See `read_arms`.
 
@@ -193,18 +207,36 @@ def decide(
     """
     from thresholds.answers.data import read_arms
 
-    arms = read_arms(
-        data, arm=arm, successes=successes, trials=trials, value=value, mean=mean, sd=sd, decimal=decimal
-    )
+    columns = {"arm": arm, "successes": successes, "trials": trials, "value": value, "mean": mean, "sd": sd}
+    arms = read_arms(data, rows=rows, decimal=decimal, **columns)
     present = len(arms.labels)
     began_with = present if K is None else whole(K, "K, the original number of arms,", present, 10**9)
     family = family_of(arms, family, sigma, bounds)
     criterion = choose_criterion(family, threshold, settings, delta, began_with, epsilon, sigma, bounds)
     criterion.check_data(arms)
-    return _weigh(arms, criterion)
+    return _weigh(arms, criterion, _find_dropped(dropped, arms.labels, criterion))
 
 
-def _weigh(data: ArmData, criterion: Criterion) -> Decision:
+def _find_dropped(dropped: object, labels: Sequence[str], criterion: Criterion) -> NDArray[np.bool_]:
+    """Say which arms of the data are named. Others may be named too, if K has room for them."""
+    if isinstance(dropped, str) or not isinstance(dropped, Iterable):
+        dropped = [] if dropped is None else [dropped]
+    names = {unicodedata.normalize("NFC", str(name).strip()) for name in dropped}
+    absent = sorted(names.difference(labels))
+    if len(labels) + len(absent) > criterion.K:
+        raise InputError(
+            f"--dropped names {listed(absent)}, but the arms are {listed(labels)}. Check the spelling, "
+            "or pass -K, the original number of arms, if some have left the data."
+        )
+    if names and criterion.threshold.guarantee is not Guarantee.ANY_SAMPLING_RULE:
+        raise DomainError(f"Threshold {quoted(criterion.threshold.id)} drops no arms. Leave out --dropped.")
+    found = np.array([label in names for label in labels])
+    if (~found).sum() < 2:
+        raise InputError("--dropped must leave two arms. Name only those that an earlier look found beaten.")
+    return found
+
+
+def _weigh(data: ArmData, criterion: Criterion, dropped: NDArray[np.bool_]) -> Decision:
     if criterion.estimates_variances and data.variances is None:
         raise DomainError(
             "These data have means but no standard deviations. Add a column for them (--sd), "
@@ -215,8 +247,14 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
     skewed = _too_skewed(data) if criterion.estimates_variances else np.zeros(means.size, bool)
     evidence = Evidence(criterion, np.array(data.counts, dtype=float), means, np.where(skewed, 0, variances))
     guarantee = criterion.threshold.guarantee
-    beaten = evidence.beaten() if guarantee is Guarantee.ANY_SAMPLING_RULE else np.zeros(means.size, bool)
+    beaten = evidence.beaten(dropped) if guarantee is Guarantee.ANY_SAMPLING_RULE else dropped
     leader = evidence.strongest_leader(beaten)
+    if (ahead := np.flatnonzero(means > means[leader])).size:
+        for b in ahead[np.greater(*evidence.compare(ahead, leader, 0.0))]:
+            raise DomainError(
+                f"{quoted(labels[b])} is given as dropped, but it beats {quoted(labels[leader])}, the best "
+                "of the rest. Leave it out of --dropped."
+            )
     others = np.delete(np.arange(means.size), leader)
     statistics, thresholds = evidence.compare(leader, others, criterion.epsilon)
     passed = beaten[others] | ((statistics > thresholds) & (statistics > 0))
@@ -230,11 +268,13 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
         if math.isfinite(needed):
             more_per_arm = rounded_up(needed, 2)
             more_samples = more_per_arm * int((~beaten).sum())
-    tied = tuple(label for label, mean in zip(labels, means, strict=True) if mean == means[leader])
+    tied = tuple(labels[b] for b in np.flatnonzero(~dropped & (means == means[leader])))
     reading = data.reading
     if criterion.estimates_variances and not variances.all():
         constant = listed([labels[b] for b in np.flatnonzero(variances == 0)])
         reading += f"; no variation in {constant}, which counts as no evidence (for ratings, pass --bounds)"
+    out = tuple(labels[b] for b in np.flatnonzero(dropped))
+    earlier = f" An earlier look with these options found {listed(out)} beaten." if out else ""
     return Decision(
         stop=stop,
         leader=labels[leader] if len(tied) == 1 else None,
@@ -247,6 +287,7 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
             for b, statistic, threshold, done in zip(others, statistics, thresholds, passed, strict=True)
         ),
         drop=tuple(labels[b] for b in np.flatnonzero(beaten)),
+        dropped=out,
         sample_next=sample_next,
         more_per_arm=more_per_arm,
         more_samples=more_samples,
@@ -256,7 +297,7 @@ def _weigh(data: ArmData, criterion: Criterion) -> Decision:
         delta=criterion.delta,
         K=criterion.K,
         epsilon=criterion.epsilon,
-        assumptions=criterion.assumptions(),
+        assumptions=criterion.assumptions() + earlier,
         reading=reading,
         skewed=tuple(labels[b] for b in np.flatnonzero(skewed)),
     )

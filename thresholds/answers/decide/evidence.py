@@ -40,16 +40,20 @@ class Evidence:
         )
         return statistic, self.criterion.boundary(n_a, n_b, self.counts.sum() + more[2])
 
-    def beaten(self) -> NDArray[np.bool_]:
-        """Say which arms another arm beats outright. Wins by the tolerance ε can chain, so do not count."""
-        contenders = np.argsort(-self.means, kind="stable")[:_CONTENDERS, None]
+    def beaten(self, dropped: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Say which arms are out: those `dropped` before, and those that one of the rest beats outright.
+
+        Wins by the tolerance ε can chain, so do not count.
+        """
+        ranking = np.argsort(-self.means, kind="stable")
+        contenders = ranking[~dropped[ranking]][:_CONTENDERS, None]
         statistic, threshold = self.compare(contenders, np.arange(self.means.size), 0.0)
         wins = (statistic > threshold) & (self.means[contenders] > self.means)
-        return np.logical_or.reduce(wins)
+        return dropped | np.logical_or.reduce(wins)
 
     def strongest_leader(self, beaten: NDArray[np.bool_]) -> int:
-        """Return the arm with the highest mean; of several, the nearest to passing its remaining rivals."""
-        leaders = np.flatnonzero(self.means == self.means.max())[:_CONTENDERS]
+        """Return the unbeaten arm with the highest mean; of several, the nearest to passing its rivals."""
+        leaders = np.flatnonzero(~beaten & (self.means == self.means[~beaten].max()))[:_CONTENDERS]
         everyone = np.arange(self.means.size)
         statistic, threshold = self.compare(leaders[:, None], everyone, self.criterion.epsilon)
         margins = np.where(beaten | (everyone == leaders[:, None]), np.inf, statistic - threshold)

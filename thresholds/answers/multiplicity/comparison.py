@@ -22,6 +22,7 @@ from thresholds.answers.multiplicity.intervals import (
 from thresholds.answers.multiplicity.normal_model import NormalModel
 from thresholds.answers.multiplicity.stepwise import Rejections
 from thresholds.basics.errors import DomainError, InputError, quoted
+from thresholds.basics.keywords import noting_keywords
 from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, confidence
 from thresholds.basics.progress import Progress
@@ -120,6 +121,7 @@ def _on_pairs(
     return procedure(p, delta, family=pairs.family())
 
 
+@noting_keywords
 def compare(
     source: Any = None,
     *,
@@ -153,7 +155,7 @@ def compare(
     progress : callable, optional
         Called with the work done and the total.
     **columns
-        `arm`, `successes`, `trials`, `value`, `mean`, `sd` and `decimal`, as for `decide`.
+        `arm`, `successes`, `trials`, `value`, `mean`, `sd`, `rows` and `decimal`, as for `decide`.
 
     Examples
     --------

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -25,6 +27,7 @@ from thresholds.answers.plan.scenario import (
 )
 from thresholds.answers.plan.sequential import Procedure
 from thresholds.basics.errors import DomainError, InputError
+from thresholds.basics.keywords import noting_keywords
 from thresholds.basics.kinds import of_kind
 from thresholds.basics.numbers import Number, brief, exact, ln, whole, written
 from thresholds.basics.progress import Progress, stage
@@ -40,8 +43,9 @@ if TYPE_CHECKING:
 MIN_RUNS, MAX_RUNS = 2000, 10**6
 
 
+@noting_keywords
 def plan(
-    means: str | Iterable[Number] | None = None,
+    means: Any = None,
     *,
     baseline: Number | None = None,
     lift: Number | None = None,
@@ -73,12 +77,13 @@ def plan(
     Parameters
     ----------
     means
-        The means that you expect. Give these, or a `baseline`, or a `pilot`.
+        The means that you expect. Give these, or a `baseline`, or a `pilot`, which may also stand here.
     baseline, lift, gap, K
         One of K arms (by default 2) is above the others' mean by a relative `lift` or an absolute `gap`.
         With neither, plan for the smallest gap that `budget` can detect, or else for a tie within `epsilon`.
     pilot, columns
-        Data whose means are taken as the true ones, and the names of its columns by role, as in `decide`.
+        Data whose means are taken as the true ones, and how to read it, by the keywords of `decide`:
+        ``{"successes": "orders", "rows": "daily"}``.
     family, sigma, bounds, delta, epsilon, threshold, settings
         As in `decide`. The family is Bernoulli unless `sigma`, `spread`, `bounds` or a pilot says not.
     spread
@@ -107,6 +112,8 @@ def plan(
     >>> 1400 < result.sequential.budget_per_arm < 1600
     True
     """
+    if pilot is None and _is_data(means):
+        means, pilot = None, means
     if sum(given is not None for given in (means, baseline, pilot)) != 1:
         raise InputError(
             "A plan starts from --means, or --baseline with --lift, or a pilot file. Give one of them."
@@ -211,6 +218,13 @@ def plan(
         decide_command=None if procedure.rate else _decide_command(criterion, sigma, columns or {}),
         reading=data.reading if data else None,
     )
+
+
+def _is_data(given: object) -> bool:
+    """Tell a file, a data frame or arms' observations from a list of means."""
+    if isinstance(given, str):
+        return os.path.isfile(given) or bool(re.search(r"\.[A-Za-z]{3,4}$", given))
+    return isinstance(given, os.PathLike | Mapping) or hasattr(given, "read") or hasattr(given, "columns")
 
 
 def _read_pilot(pilot: Any, columns: Mapping[str, str | None]) -> ArmData | None:

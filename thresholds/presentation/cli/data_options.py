@@ -18,6 +18,7 @@ _FLAGS = {
     "value": ("COLUMN", "The result, in a file with a row per observation."),
     "mean": ("COLUMN", "Each arm's mean."),
     "sd": ("COLUMN", "Each arm's sample standard deviation."),
+    "rows": ("KIND", "If an arm has several rows: daily sums them, cumulative takes the latest."),
     "decimal": ("MARK", "The decimal mark, . or , where the file leaves it open."),
 }
 

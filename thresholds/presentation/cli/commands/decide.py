@@ -1,5 +1,6 @@
 """`decide`: stop or continue, from a file of the results so far."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,6 +44,12 @@ def decide(
             "-K", "--K", metavar="N", help="The original number of arms, if some have left the file."
         ),
     ] = None,
+    dropped: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--dropped", metavar="ARM", help="An arm that an earlier look found beaten. May be repeated."
+        ),
+    ] = None,
     sigma: Sigma = None,
     bounds: Bounds = None,
     settings: Settings = None,
@@ -67,6 +74,7 @@ def decide(
         threshold=threshold,
         epsilon=epsilon,
         K=K,
+        dropped=dropped,
         sigma=sigma,
         bounds=bounds,
         settings=read_settings(settings),
@@ -88,6 +96,7 @@ def _render(decision: "Decision") -> None:
         if rival := rivals.get(arm.label):
             waiting = "tied" if arm.label in decision.tied else "open"
             status = "beaten" if rival.droppable else "passed" if rival.passed else waiting
+            status = "dropped" if arm.label in decision.dropped else status
             case = [f"{rival.statistic:.2f}", f"{rival.threshold:.2f}", status]
         rows.append([arm.label, f"{arm.count:,}", f"{arm.mean:.5g}", *case])
     table(["arm", "samples", "mean", "evidence", "needed", "status"], rows)
@@ -97,16 +106,23 @@ def _render(decision: "Decision") -> None:
     say("Evidence is the leader's case against that arm; needed is the threshold that it must pass.")
     if any(rival.threshold == float("inf") for rival in decision.rivals):
         say("Where it needs inf, the two arms have too few samples for any result to count.")
-    if decision.drop and not decision.stop:
+    if not decision.stop and (beaten := [arm for arm in decision.drop if arm not in decision.dropped]):
         say(
-            f"You may stop sampling {listed(decision.drop)}. "
-            f"Keep passing -K {decision.K} if any arm leaves the file."
+            f"You may stop sampling {listed(beaten)}. A beaten arm is out for good: from now on pass "
+            f"these options (in Python, dropped= and K=), whether or not it stays in the file."
         )
+        say(f"  -K {decision.K} {_dropped_flags(decision.drop)}", wrap=False)
     if decision.sample_next is not None:
         say(f"The most useful arm to sample next is {listed([decision.sample_next])}.")
     say()
     say(f"Read: {decision.reading}.", indent="  ")
     say(f"Assumed: {decision.assumptions}", indent="  ")
+
+
+def _dropped_flags(labels: tuple[str, ...]) -> str:
+    if len(labels) > _ROWS or not all(map(str.isprintable, labels)):
+        return "--dropped ARM, for each arm that --json lists under drop"
+    return " ".join(f"--dropped {shlex.quote(label)}" for label in labels)
 
 
 COMMANDS = {"decide": decide}
