@@ -9,7 +9,7 @@ import pytest
 
 import thresholds as th
 from thresholds.answers.audit.counterexamples import Search
-from thresholds.answers.audit.dominance import find_proof
+from thresholds.answers.audit.dominance import find_lead, find_proof
 from thresholds.answers.audit.subject import read_scope, read_subject
 from thresholds.presentation.cli.app import run
 
@@ -39,6 +39,9 @@ def subject(formula, family, K=None, delta=None, max_t=None):
         ("6*log(1 + log(t)) + 2*C_exp(log(K/delta)/2)", "poisson", {}, "kaufmann-koolen"),
         ("mixture-gaussian", "gaussian", {}, "mixture-gaussian"),
         ("mixture-gaussian + 1", "gaussian", {}, "mixture-gaussian"),
+        ("1.1*mixture-gaussian + log(t)", "gaussian", {}, "mixture-gaussian"),
+        ("2*mixture-bernoulli", "bernoulli", {}, "mixture-bernoulli"),
+        ("2*mixture-bernoulli + 1", "bernoulli", {"K": 2, "delta": 0.05}, "mixture-bernoulli"),
     ],
 )
 def test_proofs(formula, family, scope, above):
@@ -51,6 +54,11 @@ def test_proofs(formula, family, scope, above):
         ("log(20*t/delta)", "bernoulli", {"K": "2:40"}),  # too few rivals paid for
         ("ln(2tK/delta)", "gaussian", {}),  # proved for Bernoulli arms alone
         ("gk", "poisson", {}),
+        ("2*mixture-bernoulli", "poisson", {}),
+        ("(1 - 1e-30)*mixture-bernoulli", "bernoulli", {}),
+        ("2*mixture-bernoulli - max(0, 50 - 1000*abs(t - 777))", "bernoulli", {}),
+        ("2*mixture-gaussian + sqrt(t - 10)^2", "gaussian", {}),
+        ("2*mixture-gaussian + (K - 2)*sqrt(t - 10)", "gaussian", {"K": 2}),
         ("1*kk-gaussian", "bernoulli", {}),  # proved for the quadratic statistic, which is smaller
         ("gk - 1e-30", "bernoulli", {"K": 2}),  # floats see no difference
         ("gk - max(0, 50 - 1000*abs(t - 777))", "bernoulli", {}),  # between the points of any grid
@@ -128,6 +136,22 @@ def test_undecided_says_what_was_proved(cli):
     assert (status, found["verdict"], found["witness"]) == (3, "undecided", None)
     assert "delta <= 0.1" in found["proof"]["range"]
     assert found["closest"]["error"] < found["closest"]["delta"]
+
+
+def test_undecided_gives_a_lead_and_its_near_miss_once(capsys):
+    formula = r"\log\frac{t}{\delta} + 2\log\log(6t)"
+    lead = find_lead(subject(formula, "gaussian", K=2, delta=0.05))
+    assert lead.at["N_a"] + lead.at["N_b"] == lead.at["t"]
+    assert lead.value == pytest.approx(th.parse(formula)(t=lead.at["t"], delta=0.05))
+    assert lead.value < lead.proven_value == pytest.approx(th.get(lead.proven)(**lead.at))
+    options = ["--family", "gaussian", "-K", "2", "--delta", "0.05", "--horizon", "1000", "--time-limit", "1"]
+    assert run(["audit", formula, *options]) == 3
+    text = " ".join(capsys.readouterr().out.split())
+    assert lead.summary() in text and text.count("alternating arms") == 1
+
+
+def test_a_lead_has_no_point_where_none_is_below():
+    assert find_lead(subject("gk + sin(t)^2", "bernoulli")).at is None
 
 
 def test_a_lucky_first_simulation_refutes_nothing(monkeypatch):

@@ -15,18 +15,27 @@ import numpy as np
 import sympy
 
 from thresholds.answers.audit.subject import VARIED, Scope, Subject
+from thresholds.basics.arrays import Floats
 from thresholds.engines.prover import prove
 from thresholds.engines.prover.cases import requirements
 from thresholds.formulas.algebra import rational, substitute
 from thresholds.formulas.domain import Range
+from thresholds.formulas.evaluation.balls import enclose
 from thresholds.formulas.evaluation.floats import compile_floats
 from thresholds.formulas.symbols import K, N_a, N_b, delta, t
-from thresholds.formulas.threshold import Threshold
+from thresholds.formulas.threshold import Threshold, described
+from thresholds.special.arb import precision
 from thresholds.special.function import Special
 
-_COUNTS = (1, 2, 5, 30, 1e3, 1e6, 1e12, 1e30, 1e90)
+_TIE = 1 - 1e-9
+_COUNTS = (1, 2, 5, 30, 10**3, 10**6, 10**12, 10**30, 10**90)
 _ARMS = (2, 3, 10, 1000, 10**9)
 _DELTAS = ("0.999", "0.5", "0.05", "1e-6", "1e-30", "1e-300")
+#: Proven thresholds whose sign is known, though the prover cannot find it, and why.
+_NEVER_NEGATIVE = {
+    "mixture-bernoulli": "step 4 of proofs/mixture_bernoulli.py",
+    "mixture-gaussian": "it is a square over a positive number",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,32 @@ class Proof:
     source: str
     range: str
     argument: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The proven threshold that comes closest to lying below an undecided one.
+
+    Attributes
+    ----------
+    at : dict or None
+        A point in range where the audited threshold, `value`, is certainly below `proven_value`.
+        None if no such point was found.
+    """
+
+    proven: str
+    at: dict[str, Fraction] | None = None
+    value: float | None = None
+    proven_value: float | None = None
+
+    def summary(self) -> str:
+        head = f"The closest proven threshold is {self.proven}."
+        if self.at is None:
+            return f"{head} The formula was not seen to fall below it, but no proof of that was found."
+        return (
+            f"{head} At {described(self.at)} the formula falls below it: "
+            f"{self.value:.6g} against {self.proven_value:.6g}."
+        )
 
 
 def find_proof(subject: Subject, seconds: float) -> Proof | None:
@@ -50,7 +85,9 @@ def find_proof(subject: Subject, seconds: float) -> Proof | None:
         left = deadline - time.monotonic()
         if left <= 0:
             break
-        if argument := _argument(threshold, record, subject.scope, left / min(len(hopeful) - place, 2)):
+        share = left / min(len(hopeful) - place, 2)
+        argue = _argument if _multiple(threshold, record) is None else _as_multiple
+        if argument := argue(threshold, record, subject.scope, share):
             return Proof(record.id, str(record.source), str(subject.scope), argument)
     return None
 
@@ -69,6 +106,24 @@ def find_partial_proof(subject: Subject, seconds: float) -> Proof | None:
     return None
 
 
+def find_lead(subject: Subject) -> Lead | None:
+    """Return the proven threshold whose worst excess over the subject's, as a ratio, is least on a grid."""
+    points, ratios = _compared(subject)
+    if not ratios:
+        return None
+    record, ratio = max(ratios, key=lambda pair: pair[1].min(initial=np.inf))
+    threshold = subject.threshold
+    shown = VARIED if threshold.uses_counts or record.uses_counts else VARIED[:3]
+    below = [points[place] for place in np.flatnonzero(ratio < _TIE)]
+    for point in sorted(below, key=lambda point: (point[0], abs(point[1] - Fraction(1, 20))))[:20]:
+        at = dict(zip(VARIED, point, strict=True))
+        with precision(256):
+            ours, theirs = enclose(threshold.expr, at), enclose(record.expr, at)
+        if ours < theirs:
+            return Lead(record.id, {name: at[name] for name in shown}, float(ours), float(theirs))
+    return Lead(record.id)
+
+
 def _narrower(scope: Scope) -> Iterator[Scope]:
     (cap,), (usual,), (arms,) = scope.deltas(["0.1"]), scope.deltas(["0.05"]), scope.arm_counts([10])
     modest = replace(scope, delta=replace(scope.delta, high=cap, open_high=False))
@@ -81,22 +136,48 @@ def _narrower(scope: Scope) -> Iterator[Scope]:
 
 def _hopeful(subject: Subject) -> list[Threshold]:
     """Return the proven thresholds that lie below the subject's at every point of a coarse grid."""
+    found = [record for record, ratio in _compared(subject)[1] if not np.any(ratio < _TIE)]
+    return sorted(found, key=lambda record: _multiple(subject.threshold, record) is None)
+
+
+def _compared(subject: Subject) -> tuple[list[tuple[Fraction, ...]], list[tuple[Threshold, Floats]]]:
+    """Return a coarse grid of the scope, and there the ratio of the threshold to each proven one."""
     scope = subject.scope
-    most = float(min(scope.max_t or 10**300, 10**300))
-    deltas = [max(float(value), 1e-300) for value in scope.deltas(_DELTAS)]
-    rows = []
-    for arms in (float(min(count, 10**300)) for count in scope.arm_counts(_ARMS)):
-        room = most - (arms - 2)
-        counts = sorted({*_COUNTS, *([room / 2, room - 1] if scope.max_t else [])})
+    rows: list[tuple[int | Fraction, ...]] = []
+    for arms in scope.arm_counts(_ARMS):
+        room = min(scope.max_t or 10**300, 10**300) - (arms - 2)
+        counts = sorted({*_COUNTS, *([room // 2, room - 1] if scope.max_t else [])})
         pairs = [(a, b) for a, b in product(counts, counts) if a + b <= room]
-        rows += [(a + b + (arms - 2), level, arms, a, b) for (a, b), level in product(pairs, deltas)]
-    points = np.array(rows).reshape(-1, len(VARIED)).T
+        rows += [
+            (a + b + (arms - 2), level, arms, a, b) for (a, b), level in product(pairs, scope.deltas(_DELTAS))
+        ]
+    points = np.maximum(np.array(rows, dtype=float), 1e-300).reshape(-1, len(VARIED)).T
     values = compile_floats(subject.threshold.expr, VARIED)(*points)
 
-    def lies_below(record: Threshold) -> bool:
-        return not np.any(values < compile_floats(record.expr, VARIED)(*points) * (1 - 1e-9))
+    def ratio(record: Threshold) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(values / compile_floats(record.expr, VARIED)(*points), nan=np.inf)
 
-    return [record for record in subject.proven() if lies_below(record)]
+    return [tuple(map(Fraction, row)) for row in rows], [
+        (record, ratio(record)) for record in subject.proven()
+    ]
+
+
+def _multiple(threshold: Threshold, record: Threshold) -> sympy.Expr | None:
+    """Return the term of `threshold` that is at least 1 times `record`, if that is never negative."""
+    for term in sympy.Add.make_args(threshold.expr) if record.id in _NEVER_NEGATIVE else ():
+        factor, rest = term.as_coeff_Mul()
+        if rest == record.expr and factor >= 1:
+            return term
+    return None
+
+
+def _as_multiple(threshold: Threshold, record: Threshold, scope: Scope, seconds: float) -> tuple[str, ...]:
+    """Return the lines of a proof that what `threshold` adds to a multiple of `record` is not negative."""
+    rest = threshold.expr - _multiple(threshold, record)
+    lines = _argument(replace(threshold, expr=rest), replace(record, expr=sympy.S.Zero), scope, seconds)
+    why = f"{record.id} is never negative ({_NEVER_NEGATIVE[record.id]}), and its factor is at least 1."
+    return lines and ((why,) if rest == 0 else (f"{why} The rest is at least 0:", *lines))
 
 
 def _argument(threshold: Threshold, record: Threshold, scope: Scope, seconds: float) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from thresholds.answers.audit.cost import Cost, Slack, costs, slack
 from thresholds.answers.audit.counterexamples import Search, Trial
-from thresholds.answers.audit.dominance import Proof, find_partial_proof, find_proof
+from thresholds.answers.audit.dominance import Lead, Proof, find_lead, find_partial_proof, find_proof
 from thresholds.answers.audit.subject import Span, Subject, read_scope, read_subject
 from thresholds.basics.errors import DomainError
 from thresholds.basics.numbers import Number, whole, written
@@ -43,6 +43,8 @@ class Audit(Result):
         Whether they were shown to break the threshold too.
     closest : Trial or None
         For "undecided": the instance whose error came nearest to δ.
+    lead : Lead or None
+        For "undecided": the closest proven threshold, and a point where this one falls below it.
     split, slack, costs
         At the witness's K and δ, or else at those in range that are nearest to K = 10 and δ = 0.05.
         They are empty where the formula is not real, and `notes` then says so.
@@ -60,6 +62,7 @@ class Audit(Result):
     alternating: Trial | None
     alternating_refutes: bool
     closest: Trial | None
+    lead: Lead | None
     split: Split | None
     slack: Slack | None
     costs: tuple[Cost, ...]
@@ -179,6 +182,7 @@ def audit(
         alternating,
         alternating is not None and alternating.refutes,
         closest,
+        find_lead(subject) if verdict == "undecided" else None,
         *prices,
         tuple(notes),
     )

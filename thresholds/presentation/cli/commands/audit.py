@@ -80,9 +80,11 @@ def _grounds(result: "Audit") -> None:
         say_argument(result.proof.argument, margin="  ")
     elif result.proof:
         say(f"It is proved for {result.proof.range}, where it is at least {result.proof.above}.")
+    if result.lead:
+        say(result.lead.summary())
     if result.closest and result.closest.error:
         say(f"The nearest miss: {described(result.closest)}")
-    if plain := result.alternating:
+    if (plain := result.alternating) and not (plain is result.closest and plain.error):
         say()
         if plain is result.witness:
             say("So plain alternating arms already break it.")
