@@ -139,6 +139,10 @@ def test_money(header, cells):
     assert data.means == (1049.9, -1.75)
 
 
+def test_digits_before_an_exponent_are_not_grouped():
+    assert read(["x,A,4.000E+03,1", "x,B,1.000E+03,1"]).counts == (4000, 1000)
+
+
 def test_currencies_are_not_mixed():
     with pytest.raises(th.InputError, match=r"row 4: .*'€3', in another currency than row 2"):
         read(["A,$1", "B,$2", "A,€3"], "arm,revenue\n")

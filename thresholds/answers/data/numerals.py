@@ -15,8 +15,10 @@ _AFTER = rf"^([+-]?)([0-9., '’]*[0-9]) ?({_CURRENCY})$"
 
 
 def _pattern(mark: str) -> str:
-    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{3}})+)"
-    return rf"^[+-]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][+-]?[0-9]+| ?%)?$"
+    grouped = rf"[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{3}})+([{mark}][0-9]*)?"
+    bare = rf"[0-9]+([{mark}][0-9]*)?|[{mark}][0-9]+"
+    # Nobody groups the digits before an exponent, so 4.000E+03 has one reading.
+    return rf"^[+-]?(({grouped}|{bare})( ?%)?|({bare})[eE][+-]?[0-9]+)$"
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in ".,"}
