@@ -44,6 +44,7 @@ def shell(*command, status=(0,)):
 
 def cli(name, *arguments, goal="", status=(0,), peer=None):
     """Return the case that times `thresholds ARGUMENTS` from the shell, with warm caches."""
+    name = name if "shell" in name else f"shell: {name}"
     return Case(name, lambda: shell(THRESHOLDS, *arguments, status=status), goal=goal, peer=peer)
 
 

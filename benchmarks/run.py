@@ -41,8 +41,12 @@ def main(name="*", words=""):
         for index, (case, unit, goal) in enumerate(alone(outline, path.stem)):
             if words in case:
                 seconds, peak, peer = alone(measure, path.stem, index)
-                time = duration(seconds) + (f" a {unit}" if unit else "")
-                draws = f"{seconds / draw:,.{1 if seconds < 100 * draw else 0}f}" if unit else ""
+                time = duration(seconds) + (f" per {unit}" if unit else "")
+                draws = (
+                    f"{seconds / draw:,.{1 if seconds < 100 * draw else 0}f}"
+                    if unit and seconds < 1e-4
+                    else ""
+                )
                 ratio = f"{seconds / peer:.2f}" if peer else ""
                 print(f"| {case} | {time} | {draws} | {ratio} | {peak:.0f} | {goal} |", flush=True)
 

@@ -61,7 +61,8 @@ class Broadcast:
 
     def _arrays(self, given: dict[str, Any]) -> NDArray[np.float64]:
         raw = {name: _as_array(value, name) for name, value in given.items()}
-        floats = {name: self._checked(array, name) for name, array in raw.items()}
+        ends = {name: _ends(array) for name, array in raw.items()}
+        floats = {name: self._checked(array, ends[name], name) for name, array in raw.items()}
         complete = self._threshold.complete(floats)
         args = [np.asarray(complete[name]) for name in self._names]
         try:
@@ -69,7 +70,8 @@ class Broadcast:
         except ValueError:
             shapes = ", ".join(f"{name} {array.shape}" for name, array in raw.items())
             raise InputError(f"The shapes do not broadcast: {shapes}. Add axes, as in t[:, None].") from None
-        result = self._program(*args)
+        levels = ends.get("delta", [])
+        result = self._program(*args, ordinary_delta=bool(levels) and levels[0] > 1e-100 and levels[1] <= 0.5)
         for condition in self._conditions:
             result[condition(*args) == 0] = np.nan
         if result.shape != shape:
@@ -78,19 +80,16 @@ class Broadcast:
             self._mend(result, {name: np.broadcast_to(array, shape) for name, array in raw.items()})
         return result
 
-    def _checked(self, array: NDArray[Any], name: str) -> NDArray[np.float64]:
+    def _checked(self, array: NDArray[Any], ends: list[Any], name: str) -> NDArray[np.float64]:
         """Return `array` as floats once it is in range, with NaN for what only Arb can take."""
         allowed = self._threshold.range_of(name)
         if array.dtype.kind not in "fiu":
             numbers = [_float_or_nan(allowed.read(value, name)) for value in array.ravel().tolist()]
             return np.array(numbers, dtype=float).reshape(array.shape)
-        if array.size:
-            suspects = [array.min(), array.max()]
-            if allowed.integer and array.dtype.kind == "f":
-                suspects += list(array[array != np.floor(array)][:1])
-            for value in suspects:
-                if not allowed.holds(value.item()):
-                    allowed.read(value.item(), name)
+        broken = array[array != np.floor(array)][:1].tolist() if allowed.integer else []
+        for value in (*ends, *broken):
+            if not allowed.holds(value):
+                allowed.read(value, name)
         return array.astype(float, copy=False)
 
     def _mend(self, result: NDArray[np.float64], raw: Mapping[str, NDArray[Any]]) -> None:
@@ -103,6 +102,11 @@ class Broadcast:
                 raise DomainError(
                     f"The value {value} is too large for a float. Check the exponents, or use evalf."
                 )
+
+
+def _ends(array: NDArray[Any]) -> list[Any]:
+    """Return the least and the greatest of an array of numbers, which are NaN if any is."""
+    return [array.min().item(), array.max().item()] if array.size and array.dtype.kind in "fiu" else []
 
 
 def _as_array(value: Any, name: str) -> NDArray[Any]:

@@ -42,15 +42,16 @@ class Program:
         self.scalar = _Steps(separated, self.names, SCALAR).run
         self._array = _Steps(separated, self.names, np)
 
-    def __call__(self, *args: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Evaluate with broadcasting. Outside the domain, and on overflow, values are NaN or infinite."""
+    def __call__(self, *args: NDArray[np.float64], ordinary_delta: bool = False) -> NDArray[np.float64]:
+        """Evaluate with broadcasting. Outside the domain, and on overflow, values are NaN or infinite.
+
+        A caller that knows every δ to lie in [1e-100, 1/2] can say so, which saves a logarithm.
+        """
         result = np.empty(np.broadcast_shapes(*(np.shape(arg) for arg in args)))
         with np.errstate(all="ignore", over="raise"):
             if result.size > BLOCK and all(np.size(arg) in (1, result.size) for arg in args):
                 flat, columns = result.reshape(-1), [np.ravel(arg) for arg in args]
-                levels = dict(zip(self.names, columns, strict=True)).get("delta")
-                ordinary = levels is not None and levels.min() > 1e-100 and levels.max() <= 0.5
-                steps = self._as_written if ordinary else self._array
+                steps = self._as_written if ordinary_delta else self._array
                 for start in range(0, flat.size, BLOCK):
                     part = slice(start, start + BLOCK)
                     flat[part] = steps.run_on_arrays(*(c[0] if c.size == 1 else c[part] for c in columns))
