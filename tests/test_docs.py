@@ -1,6 +1,7 @@
 """Every example in the manual runs, and prints what the manual shows. `...` stands for any text."""
 
 import doctest
+import math
 import os
 import re
 import runpy
@@ -9,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -20,6 +22,29 @@ COMMAND = re.compile(
     r"^\$ ((?:.*\\\n)*(?:.*<<'?EOF'?.*\n(?:.*\n)*?EOF|.*))\n((?:(?!\$ ).*\n)*)", re.MULTILINE
 )
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+#: numpy changes its samplers between versions. The manual's seeded simulations come from this one.
+SAME_DRAWS = np.__version__.startswith("2.4.")
+NUMBER = r"[0-9](?:[0-9,]*[0-9])?(?:\.[0-9]+)?"
+
+
+class Checker(doctest.OutputChecker):
+    """Requires the text shown. With other draws, a page's simulated figures may differ by their noise."""
+
+    def __init__(self, noisy):
+        self.noisy = noisy and not SAME_DRAWS
+
+    def check_output(self, want, got, optionflags):
+        if super().check_output(want, got, optionflags):
+            return True
+        pieces = (re.split(NUMBER, piece) for piece in " ".join(want.split()).split("..."))
+        pattern = ".*?".join(f"({NUMBER})".join(map(re.escape, words)) for words in pieces)
+        match = self.noisy and re.fullmatch(pattern, " ".join(got.split()))
+        pairs = zip(re.findall(NUMBER, want), match.groups(), strict=True) if match else ()
+        return bool(match) and all(
+            math.isclose(*(float(text.replace(",", "")) for text in pair), rel_tol=0.1) for pair in pairs
+        )
 
 
 def blocks(page, language):
@@ -48,9 +73,11 @@ def test_examples(page, tmp_path, monkeypatch):
         if command.startswith("cc ") and not shutil.which("cc") and not os.environ.get("CI"):
             pytest.skip("no C compiler")
         printed = shell(command)
-        assert doctest.OutputChecker().check_output(shown, printed, FLAGS), f"$ {command}\n{printed}"
+        checker = Checker(noisy=re.match("thresholds (plan|simulate) ", command))
+        assert checker.check_output(shown, printed, FLAGS), f"$ {command}\n{printed}"
     session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, 0)
-    assert not doctest.DocTestRunner(optionflags=FLAGS, verbose=False).run(session).failed
+    checker = Checker(noisy="growth=" in "".join(blocks(page, "pycon")))
+    assert not doctest.DocTestRunner(checker, optionflags=FLAGS, verbose=False).run(session).failed
 
 
 @every_page
