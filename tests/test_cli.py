@@ -54,6 +54,7 @@ def test_show_expands_every_record(capsys):
         shown = answer(capsys, "show", record["id"], "--expand")
         assert shown["formula"] == record["formula"]
         assert shown["expanded"]
+        assert "_mixture(" not in shown["expanded"]
 
 
 @pytest.mark.parametrize(

@@ -52,10 +52,12 @@ def _expansion(record: Any) -> dict[str, Any]:
         except DomainError:
             return None
 
+    # A long closed form is held as one named function.
+    written_out = record.expr.definition(*record.expr.args) if hasattr(record.expr, "definition") else None
     split, ratio = attempt(record.split), attempt(confidence_ratio, record)
     limits = {name: attempt(record.asymptotic, name) for name in ("delta", "t", "K")}
     return {
-        "expanded": text(expand_logs(record.expr)),
+        "expanded": text(expand_logs(record.expr) if written_out is None else written_out),
         "parts": split and {name: text(part) for name, part in split.parts.items()},
         "asymptotic": {name: None if terms is None else text(terms) for name, terms in limits.items()},
         "confidence_ratio": None if ratio is None else text(ratio),
