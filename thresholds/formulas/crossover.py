@@ -14,6 +14,7 @@ from thresholds.basics.results import Result
 from thresholds.formulas.domain import USUAL
 from thresholds.formulas.resolve import resolve_all
 from thresholds.formulas.split import first_finite, is_finite
+from thresholds.formulas.symbols import CLOCKS
 from thresholds.formulas.threshold import Threshold
 
 LAST_T = 1e100
@@ -77,9 +78,10 @@ def crossover(
         return {"t": t, "N_a": t / arms, "N_b": t / arms} if by_counts else {"t": t}
 
     def defined(t: int) -> bool:
-        points = [threshold.complete(at(Fraction(t), arms)) for threshold in pair]
-        return all(is_finite(threshold, point) for threshold, point in zip(pair, points, strict=True))
+        return all(is_finite(threshold, at(Fraction(t), arms)) for threshold in pair)
 
+    for threshold in pair:
+        threshold.require_values(CLOCKS)
     start = math.nextafter(first_finite(named[0], defined), math.inf)
     # Even steps in ln ln t: fine where thresholds bend, and still within 40% in t at the far end.
     grid = np.exp(np.geomspace(math.log(start), math.log(LAST_T), SCANNED_POINTS)).clip(start, LAST_T)

@@ -318,8 +318,8 @@ class Threshold:
                 raise InputError(f"{quoted(self.id)} has no variable {quoted(name)}. Its variables: {known}.")
         return threshold, given
 
-    def complete(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the values `given`, refusing them if a variable has none."""
+    def require_values(self, given: Collection[str]) -> None:
+        """Refuse to go on if a variable is not among the names `given`."""
         for name in self.variables:
             if name not in given:
                 if name in ("N_a", "N_b"):
@@ -328,15 +328,12 @@ class Threshold:
                     flag = {"t": "--t ", "delta": "--delta ", "K": "-K "}.get(name, f"--set {name}=")
                     need, how = f"a value for {name}", f"{flag}VALUE (in Python, {name}=VALUE)"
                 raise InputError(f"{quoted(self.id)} needs {need}. Pass {how}.")
-        return dict(given)
 
     def at(self, values: Mapping[str, Any]) -> tuple["Threshold", dict[str, Fraction]]:
         """Return the form that `values` call for, and the exact point, which must be in the domain."""
         threshold, given = self.arguments(values)
-        given = {name: threshold.range_of(name).read(value, name) for name, value in given.items()}
-        point = {
-            name: threshold.range_of(name).read(x, name) for name, x in threshold.complete(given).items()
-        }
+        point = {name: threshold.range_of(name).read(value, name) for name, value in given.items()}
+        threshold.require_values(point)
         with precision(256):
             evaluation = Evaluation(point)
             for condition in threshold.conditions:

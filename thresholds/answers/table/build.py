@@ -140,7 +140,7 @@ def _read_axes(threshold: Threshold, t: Any, counts: Any, delta: Any, K: Any, mo
             f"{quoted(threshold.id)} needs {name}. Pass --set {name}=VALUE, or --set {name}=t to tabulate "
             "over it (in Python, settings=)."
         )
-    threshold.complete(given)
+    threshold.require_values(given)
     if not given:
         raise InputError("a table needs a grid. Pass one, such as --t 2:1000 (in Python, t='2:1000').")
     return tuple(read_axis(name, grid, counting=name != "delta", most=most) for name, grid in given.items())

@@ -217,7 +217,7 @@ def _read_keys(
                 f"{quoted(threshold.id)} needs {name}, and {sheet.name} has the columns {sheet.listing()}. "
                 f"Name one as in --column {name}=NAME{how}."
             )
-    threshold.complete(batch)
+    threshold.require_values(batch)
     return {name: key.pick((len(sheet),), slice(None)) for name, key in batch.items()}, axes
 
 

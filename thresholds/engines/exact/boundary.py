@@ -23,7 +23,7 @@ class Levels:
                 "need the glr or the quadratic one. Pass another threshold, or use simulate."
             )
         self.threshold = threshold.bind(delta=delta, K=K)
-        self.threshold.complete(dict.fromkeys(CLOCKS))
+        self.threshold.require_values(CLOCKS)
         self._undefined = 0
 
     def __call__(self, t: Floats, leader: Floats, rival: Floats) -> Floats:

@@ -194,7 +194,7 @@ def compare_thresholds(
 def _check_variables(record: Threshold) -> None:
     """Refuse a threshold unless the simulation supplies exactly the symbols that are left in it."""
     supplied = (*CLOCKS, "delta", "K")
-    record.complete(dict.fromkeys(supplied))
+    record.require_values(supplied)
     for name in supplied:
         if name in record.settings:
             raise InputError(

@@ -63,8 +63,8 @@ class Broadcast:
         raw = {name: _as_array(value, name) for name, value in given.items()}
         ends = {name: _ends(array) for name, array in raw.items()}
         floats = {name: self._checked(array, ends[name], name) for name, array in raw.items()}
-        complete = self._threshold.complete(floats)
-        args = [np.asarray(complete[name]) for name in self._names]
+        self._threshold.require_values(floats)
+        args = [floats[name] for name in self._names]
         try:
             shape = np.broadcast_shapes(*(array.shape for array in raw.values()))
         except ValueError:
